@@ -7,8 +7,7 @@ type Template struct {
 	Version     string
 	Description string
 	Metadata    Values
-	// NodeTypes are by every name under which the entry file can use them.
-	NodeTypes    map[string]*NodeType
+	Definitions
 	Inputs       []*Property
 	Outputs      []*Property
 	Nodes        []*NodeTemplate // as written
@@ -17,6 +16,24 @@ type Template struct {
 	Policies     []*Policy
 	Workflows    map[string]*Workflow
 	Substitution *Substitution
+	// Relationships are the relationship templates.
+	Relationships map[string]*RelationshipTemplate
+	// Absent are the artifacts that a deployment needs and that did not come with the template.
+	Absent []*Artifact
+}
+
+// Definitions are by every name under which a template's entry file can use them.
+type Definitions struct {
+	DataTypes         map[string]*DataType
+	ArtifactTypes     map[string]*ArtifactType
+	CapabilityTypes   map[string]*CapabilityType
+	InterfaceTypes    map[string]*InterfaceType
+	RelationshipTypes map[string]*RelationshipType
+	NodeTypes         map[string]*NodeType
+	GroupTypes        map[string]*GroupType
+	PolicyTypes       map[string]*PolicyType
+	Functions         map[string]*Function
+	Repositories      map[string]string // their URLs
 }
 
 // The directives of node templates and of requirements.

@@ -18,6 +18,10 @@ func (p Position) String() string { return fmt.Sprintf("%s:%d:%d", p.File, p.Lin
 // TypeID is what a type is known by, whatever prefix an import gives it.
 type TypeID struct{ Profile, Name string }
 
+// SimpleProfile is the profile of the normative types of TOSCA 1.0 to 1.3, whose names are the
+// long ones, such as "tosca.nodes.Compute".
+const SimpleProfile = "org.oasis-open.simple:1.3"
+
 // Type is what every kind of type has.
 type Type struct {
 	TypeID
@@ -98,10 +102,41 @@ type RelationshipType struct {
 	ValidSources      []TypeID
 }
 
+// InterfaceType is an interface type. Its Interface is what a type that names it starts from.
+type InterfaceType struct {
+	Type
+	Interface *Interface
+}
+
+// ArtifactType is an artifact type with all that it inherits.
+type ArtifactType struct {
+	Type
+	Extensions []string
+	Properties map[string]*Property
+}
+
+// GroupType is a group type with all that it inherits.
+type GroupType struct {
+	Type
+	Properties map[string]*Property
+	Attributes map[string]*Property
+	Members    []TypeID
+	Interfaces map[string]*Interface
+}
+
+// PolicyType is a policy type with all that it inherits.
+type PolicyType struct {
+	Type
+	Properties map[string]*Property
+	Targets    []TypeID
+	Triggers   []*Trigger
+}
+
 // Interface is an interface of a type or a template, with all that it inherits.
 type Interface struct {
 	Name          string
 	Type          *Type
+	Inputs        map[string]*Property // each operation holds them too
 	Operations    map[string]*Operation
 	Notifications map[string]*Operation
 }
