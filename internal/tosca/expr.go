@@ -1,5 +1,7 @@
 package tosca
 
+import "errors"
+
 // Expr is a literal, a function call, or a list or map that holds calls.
 type Expr struct {
 	// Function is a name without its "$". It is empty for a literal, and ListOf or MapOf for a
@@ -23,17 +25,28 @@ func Literal(v Value) *Expr { return &Expr{Literal: v} }
 // Call is a call of a built-in function.
 func Call(function string, args ...*Expr) *Expr { return &Expr{Function: function, Args: args} }
 
-// String is the expression in YAML's flow style.
-func (e *Expr) String() string { panic("unwritten") }
+// Walk calls visit on the expression and then, if that returns true, on each of its arguments.
+func (e *Expr) Walk(visit func(*Expr) bool) {
+	if e != nil && visit(e) {
+		for _, arg := range e.Args {
+			arg.Walk(visit)
+		}
+	}
+}
 
-// Eval works the expression out. A nil expression is absent. Errors name the position.
-func (e *Expr) Eval(in Context) (Value, error) { panic("unwritten") }
-
-// Context is where an expression stands. Either part may be nil, and what needs it is unknown.
+// Context is where an expression stands. Scope or Self may be nil, and what needs it is unknown.
 type Context struct {
 	Scope Scope
 	Self  Entity
+	// Value is what $value gives, inside a validation clause.
+	Value Value
+	// Filtering makes every secret read as absent, so that a filter cannot probe one.
+	Filtering bool
 }
+
+// ErrNotYetKnown is what a Scope or an Entity returns for something that is still undecided, such
+// as the target of a requirement that has not been placed. The expression's value is then unknown.
+var ErrNotYetKnown = errors.New("not yet known")
 
 // All is the index ALL of a TOSCA path.
 const All = -1
