@@ -1,0 +1,242 @@
+package matcher
+
+import (
+	"fmt"
+	"math"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"example.com/inventory/internal/tosca"
+)
+
+// The flat form is a second copy of an instance's values, as properties of its node that Cypher can
+// compare and index. Its keys begin with one of these.
+const (
+	propertyPrefix            = "p"
+	attributePrefix           = "a"
+	capabilityPrefix          = "c"
+	capabilityAttributePrefix = "ca"
+	freePrefix                = "free"
+)
+
+// A list is flat under key[], and a map under key{} with its values in the same order under key[].
+// Neither is ever indexed, so neither meets the limit on the size of an indexed value.
+const (
+	entriesSuffix = "[]"
+	keysSuffix    = "{}"
+)
+
+const (
+	// maxFlatText is how many characters of a string are flat. It keeps them fit for an index.
+	maxFlatText = 256
+	// maxFlatDepth is how many names deep the properties of complex values are flat.
+	maxFlatDepth = 3
+)
+
+// Flat is an instance's values by flat key: booleans, floats, strings, and slices of one of them.
+type Flat map[string]any
+
+// IsFlatKey reports whether a key of an instance's node belongs to the flat form.
+func IsFlatKey(key string) bool {
+	prefix, _, dotted := strings.Cut(key, ".")
+	switch prefix {
+	case propertyPrefix, attributePrefix, capabilityPrefix, capabilityAttributePrefix, freePrefix:
+		return dotted
+	default:
+		return false
+	}
+}
+
+// FreeKey is the key of what is left of a capability's numeric property, in its canonical unit.
+// Like every flat key, it is safe between backticks.
+func FreeKey(capability, property string) string {
+	return child(child(freePrefix, capability), property)
+}
+
+// SizeKey is the key of a capability's property.
+func SizeKey(capability, property string) string {
+	return child(child(capabilityPrefix, capability), property)
+}
+
+// child adds a user's name to a key, with all but letters, digits, "_" and "-" percent-encoded.
+func child(key, name string) string {
+	unsafe := func(r rune) bool { return r != '_' && r != '-' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }
+	if !strings.ContainsFunc(name, unsafe) {
+		return key + "." + name
+	}
+	out := []byte(key + ".")
+	for _, r := range name {
+		if unsafe(r) {
+			out = fmt.Appendf(out, "%%%X", string(r))
+		} else {
+			out = utf8.AppendRune(out, r)
+		}
+	}
+	return string(out)
+}
+
+// AddNode adds a node's own values. Secrets and unknown values are never flat.
+func (f Flat) AddNode(shape *tosca.Shape, properties, attributes tosca.Values) {
+	f.addAll(propertyPrefix, properties, shape.Properties, nil)
+	f.addAll(attributePrefix, attributes, shape.Attributes, shape.Properties)
+}
+
+// AddCapability adds a capability's values, and what is left of each numeric property once the
+// allocated amounts, which are by property and in canonical units, are taken from it.
+func (f Flat) AddCapability(shape *tosca.Shape, name string, properties, attributes tosca.Values, allocated map[string]float64) {
+	capability := shape.Capabilities[name]
+	if capability == nil {
+		return
+	}
+	f.addAll(child(capabilityPrefix, name), properties, capability.Properties, nil)
+	f.addAll(child(capabilityAttributePrefix, name), attributes, capability.Attributes, capability.Properties)
+	for property, v := range properties {
+		if size, ok := visible(typeOf(capability.Properties[property]), v).Number(); ok {
+			f.add(FreeKey(name, property), nil, tosca.FloatValue(Remaining(size, allocated[property])), 0)
+		}
+	}
+}
+
+// Remaining is what is left of a size, without the error that binary arithmetic adds: ten
+// allocations of 0.1 leave nothing of 1.
+func Remaining(size, allocated float64) float64 {
+	left := size - allocated
+	if left == math.Trunc(left) || math.IsNaN(left) {
+		return left
+	}
+	scale := math.Pow(10, 11-math.Floor(math.Log10(max(math.Abs(size), math.Abs(allocated)))))
+	if scale < 1 || math.IsInf(scale, 0) {
+		return left
+	}
+	return math.Round(left*scale) / scale
+}
+
+func (f Flat) addAll(prefix string, values tosca.Values, definitions, fallback map[string]*tosca.Property) {
+	for name, v := range values {
+		if definition := either(definitions[name], fallback[name]); definition != nil && definition.Type != nil {
+			f.add(child(prefix, name), definition.Type, visible(definition.Type, v), 1)
+		}
+	}
+}
+
+func either(first, second *tosca.Property) *tosca.Property {
+	if first != nil {
+		return first
+	}
+	return second
+}
+
+func typeOf(p *tosca.Property) *tosca.DataType {
+	if p == nil {
+		return nil
+	}
+	return p.Type
+}
+
+// add adds a value that visible gave.
+func (f Flat) add(key string, t *tosca.DataType, v tosca.Value, depth int) {
+	switch {
+	case v.Kind() != tosca.List && v.Kind() != tosca.Map:
+		if flat := flatValue(v); flat != nil {
+			f[key] = flat
+		}
+	case isComplex(t) && depth < maxFlatDepth:
+		for name, field := range v.Fields() {
+			f.add(child(key, name), typeOf(t.Properties[name]), field, depth+1)
+		}
+	case t != nil && !isComplex(t) && isFlatEntry(t.Entry):
+		entries := v.Entries()
+		if v.Kind() == tosca.Map {
+			keys := sortedKeys(v.Fields())
+			for _, name := range keys {
+				entries = append(entries, v.Fields()[name])
+			}
+			f[key+keysSuffix] = keys
+		}
+		f[key+entriesSuffix] = flatValues(entries)
+	}
+}
+
+func isComplex(t *tosca.DataType) bool { return t != nil && len(t.Properties) > 0 }
+
+// isSimple reports whether the values of a type are flat, each as one property.
+func isSimple(t *tosca.DataType) bool {
+	return t != nil && t.Kind >= tosca.Boolean && t.Kind <= tosca.Scalar && t.Kind != tosca.Bytes
+}
+
+// isFlatEntry leaves floats out, because not-a-number has no flat form and a list can have no gap.
+func isFlatEntry(t *tosca.DataType) bool { return isSimple(t) && t.Kind != tosca.Float }
+
+// flatValue is nil for a value that has no flat form.
+func flatValue(v tosca.Value) any {
+	if n, ok := v.Number(); ok && !math.IsNaN(n) {
+		return n
+	}
+	switch v.Kind() {
+	case tosca.Boolean:
+		return v.IsTrue()
+	case tosca.String, tosca.Version, tosca.Timestamp:
+		return cutText(v.SortKey())
+	default:
+		return nil
+	}
+}
+
+func flatValues(values []tosca.Value) []any {
+	flat := make([]any, len(values))
+	for i, v := range values {
+		flat[i] = flatValue(v)
+	}
+	return flat
+}
+
+func cutText(text string) string {
+	if len(text) > maxFlatText {
+		if characters := []rune(text); len(characters) > maxFlatText {
+			return string(characters[:maxFlatText])
+		}
+	}
+	return text
+}
+
+// visible is a stored value as a filter sees it, in Cypher and in Go alike. What is secret, unknown
+// or not of its type is absent, and so is a list or a map that holds any such. A complex value
+// keeps its other properties, with an empty secret in place of each secret one.
+func visible(t *tosca.DataType, v tosca.Value) tosca.Value {
+	if isComplex(t) && v.Kind() == tosca.Map {
+		fields := make(tosca.Values, len(v.Fields()))
+		for name, field := range v.Fields() {
+			seen := visible(typeOf(t.Properties[name]), field)
+			if seen.IsAbsent() && field.IsSecret() {
+				seen = tosca.NullValue().AsSecret()
+			}
+			fields.Set(name, seen)
+		}
+		return tosca.MapValue(fields)
+	}
+	if !fits(t, v) {
+		v = t.Restore(v)
+	}
+	if v.IsSecret() || !v.IsKnown() || !fits(t, v) {
+		return tosca.Value{}
+	}
+	return v
+}
+
+func fits(t *tosca.DataType, v tosca.Value) bool {
+	if t == nil || t.Kind == tosca.Absent {
+		return true
+	}
+	for _, entry := range v.Entries() {
+		if !fits(t.Entry, entry) {
+			return false
+		}
+	}
+	for _, entry := range v.Fields() {
+		if !fits(t.Entry, entry) {
+			return false
+		}
+	}
+	return v.Kind() == t.Kind
+}
