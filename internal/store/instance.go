@@ -1,0 +1,255 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"example.com/inventory/internal/matcher"
+	"example.com/inventory/internal/topology"
+	"example.com/inventory/internal/tosca"
+)
+
+// InstanceRecord is an instance as its node and events hold it. Its values are JSON objects with
+// secrets masked, or empty.
+//
+// The node has a property for each field, by its JSON name, and also: env; address, service, node,
+// index and type, for people and filters; offer, which is the shape while the instance is Offered and
+// is absent otherwise; dependents, linked and version; sealed; and the matcher's flat form.
+type InstanceRecord struct {
+	ID    string         `json:"id"`
+	Key   string         `json:"key"`
+	Shape string         `json:"shape"` // the digest of its Type
+	State topology.State `json:"state"`
+	Flags topology.Flags `json:"flags,omitempty"`
+
+	Template string `json:"template,omitempty"`
+	Revision int    `json:"revision,omitempty"`
+
+	Properties string `json:"properties,omitempty"`
+	Attributes string `json:"attributes,omitempty"`
+	// Capabilities holds a CapabilityRecord by name, for those that have any value.
+	Capabilities string `json:"capabilities,omitempty"`
+	// Allocated holds exact sums by capability and property.
+	Allocated string `json:"allocated,omitempty"`
+	// Details holds an InstanceDetails.
+	Details string `json:"details,omitempty"`
+
+	Dependents int   `json:"-"`
+	Linked     int64 `json:"-"`
+	Version    int64 `json:"-"`
+	sealed     []byte
+}
+
+// CapabilityRecord is the stored form of a capability.
+type CapabilityRecord struct {
+	Properties json.RawMessage `json:"properties,omitempty"`
+	Attributes json.RawMessage `json:"attributes,omitempty"`
+	Inner      []string        `json:"inner,omitempty"`
+	InnerName  string          `json:"innerName,omitempty"`
+}
+
+// InstanceDetails are the fields of topology.Instance that no statement looks at.
+type InstanceDetails struct {
+	Applied        json.RawMessage `json:"applied,omitempty"`
+	Outer          string          `json:"outer,omitempty"`
+	Implementation string          `json:"implementation,omitempty"`
+	Key            string          `json:"key,omitempty"`
+	Server         string          `json:"server,omitempty"`
+}
+
+// Address is where the instance is.
+func (r *InstanceRecord) Address() topology.Address { return parseKey(r.Key) }
+
+// instanceColumns is the list that readInstanceRecord and decodeInstances read.
+func instanceColumns(variable string) string {
+	return strings.ReplaceAll("[@.id, @.key, @.shape, @.state, @.flags, @.template, @.revision, @.properties, @.attributes, "+
+		"@.capabilities, @.allocated, @.details, @.dependents, @.linked, @.version, @.sealed]", "@", variable)
+}
+
+func readInstanceRecord(r row) InstanceRecord {
+	return InstanceRecord{
+		ID: r.text(0), Key: r.text(1), Shape: r.text(2), State: topology.State(r.text(3)), Flags: topology.Flags(r.int(4)),
+		Template: r.text(5), Revision: r.int(6), Properties: r.text(7), Attributes: r.text(8),
+		Capabilities: r.text(9), Allocated: r.text(10), Details: r.text(11),
+		Dependents: r.int(12), Linked: r.int64(13), Version: r.int64(14), sealed: r.bytes(15),
+	}
+}
+
+// decodeInstances reads lists of instanceColumns, with secrets but no Outgoing or Wants. It makes a
+// round trip only for a type that this process has not seen.
+func (e *Env) decodeInstances(ctx context.Context, rows []row) ([]*topology.Instance, error) {
+	records := make([]InstanceRecord, len(rows))
+	for n, r := range rows {
+		records[n] = readInstanceRecord(r)
+	}
+	return e.Decode(ctx, records)
+}
+
+// Decode gives records their types back. In those from an event, secrets stay masked.
+func (e *Env) Decode(ctx context.Context, records []InstanceRecord) ([]*topology.Instance, error) {
+	digests := make([]string, len(records))
+	for n := range records {
+		digests[n] = records[n].Shape
+	}
+	shapes, err := e.Shapes(ctx, digests)
+	if err != nil {
+		return nil, err
+	}
+	instances := make([]*topology.Instance, len(records))
+	for n := range records {
+		r := &records[n]
+		if instances[n], err = e.decodeInstance(r, shapes[r.Shape]); err != nil {
+			return nil, fmt.Errorf("reading %s: %w", r.Address(), err)
+		}
+	}
+	return instances, nil
+}
+
+func (e *Env) decodeInstance(r *InstanceRecord, shape *tosca.Shape) (*topology.Instance, error) {
+	var details InstanceDetails
+	var capabilities map[string]CapabilityRecord
+	var allocated map[string]map[string]float64
+	hidden, err := e.unsealSecrets(r.sealed)
+	err = errors.Join(err, unmarshal(r.Details, &details), unmarshal(r.Capabilities, &capabilities), unmarshal(r.Allocated, &allocated))
+	restore := func(group, masked string, definitions map[string]*tosca.Property) tosca.Values {
+		values, failure := hidden.restore(group, masked, definitions)
+		err = errors.Join(err, failure)
+		return values
+	}
+	i := &topology.Instance{
+		ID: r.ID, Address: r.Address(), Shape: shape, State: r.State, Flags: r.Flags, Template: r.Template, Revision: r.Revision,
+		Outer: details.Outer, Implementation: details.Implementation, Key: details.Key, Server: details.Server,
+		Version: r.Version, Dependents: r.Dependents, Linked: r.Linked,
+		Capabilities: make(map[string]*topology.Capability, len(shape.Capabilities)),
+	}
+	i.Properties = restore("properties", r.Properties, shape.Properties)
+	i.Attributes = restore("attributes", r.Attributes, attributeTypes(r.Attributes != "", shape.Attributes, shape.Properties))
+	i.Applied = restore("applied", string(details.Applied), nil)
+	for name, definition := range shape.Capabilities {
+		stored, held := capabilities[name]
+		c := &topology.Capability{Allocated: allocated[name], Inner: stored.Inner, InnerName: stored.InnerName}
+		if held {
+			c.Properties = restore("properties of "+name, string(stored.Properties), definition.Properties)
+			c.Attributes = restore("attributes of "+name, string(stored.Attributes),
+				attributeTypes(len(stored.Attributes) > 0, definition.Attributes, definition.Properties))
+		}
+		i.Capabilities[name] = c
+	}
+	return i, err
+}
+
+// attributeTypes adds the properties, since each is an attribute too.
+func attributeTypes(needed bool, attributes, properties map[string]*tosca.Property) map[string]*tosca.Property {
+	if !needed || len(properties) == 0 {
+		return attributes
+	}
+	both := maps.Clone(properties)
+	maps.Copy(both, attributes)
+	return both
+}
+
+// unmarshal leaves its target alone if the text is empty.
+func unmarshal[T any](text string, target *T) error {
+	if text == "" {
+		return nil
+	}
+	return json.Unmarshal([]byte(text), target)
+}
+
+// marshal is for plain data. It gives no text for an empty object.
+func marshal[T any](value T) string {
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(value) // every caller's type can be encoded
+	if trimmed := strings.TrimSpace(text.String()); trimmed != "{}" && trimmed != "null" {
+		return trimmed
+	}
+	return ""
+}
+
+// encodeInstance leaves out what the store keeps: allocations, counters and the sealing of the secrets.
+func encodeInstance(i *topology.Instance) (r InstanceRecord, hidden secrets) {
+	r = InstanceRecord{
+		ID: i.ID, Key: instanceKey(i), Shape: i.Shape.Digest, State: i.State, Flags: i.Flags, Template: i.Template, Revision: i.Revision,
+		Properties: hidden.mask("properties", i.Properties),
+		Attributes: hidden.mask("attributes", i.Attributes),
+	}
+	if len(i.Applied) > 0 || i.Outer != "" || i.Implementation != "" || i.Key != "" || i.Server != "" {
+		r.Details = marshal(InstanceDetails{json.RawMessage(hidden.mask("applied", i.Applied)), i.Outer, i.Implementation, i.Key, i.Server})
+	}
+	capabilities := map[string]CapabilityRecord{}
+	for name, c := range i.Capabilities {
+		if len(c.Properties)+len(c.Attributes)+len(c.Inner)+len(c.InnerName) > 0 {
+			capabilities[name] = CapabilityRecord{
+				json.RawMessage(hidden.mask("properties of "+name, c.Properties)),
+				json.RawMessage(hidden.mask("attributes of "+name, c.Attributes)),
+				c.Inner, c.InnerName,
+			}
+		}
+	}
+	if len(capabilities) > 0 {
+		r.Capabilities = marshal(capabilities)
+	}
+	return r, hidden
+}
+
+func instanceKey(i *topology.Instance) string {
+	if i.Flags.Has(topology.Hidden) {
+		return hiddenPrefix + addressKey(i.Address)
+	}
+	return addressKey(i.Address)
+}
+
+// flatten gives the flat form of an instance, with the allocations that its capabilities hold.
+func flatten(i *topology.Instance) matcher.Flat {
+	flat := make(matcher.Flat, 24)
+	flat.AddNode(i.Shape, i.Properties, i.Attributes)
+	for name, c := range i.Capabilities {
+		if len(c.Properties)+len(c.Attributes) > 0 {
+			flat.AddCapability(i.Shape, name, c.Properties, c.Attributes, c.Allocated)
+		}
+	}
+	return flat
+}
+
+// Shapes returns the types with those digests, which may repeat. It makes a round trip only for
+// those that this process has not seen.
+func (e *Env) Shapes(ctx context.Context, digests []string) (map[string]*tosca.Shape, error) {
+	shapes := map[string]*tosca.Shape{}
+	var missing []string
+	for _, digest := range digests {
+		if _, asked := shapes[digest]; !asked {
+			if shapes[digest], _ = e.store.shapes.Get(digest); shapes[digest] == nil {
+				missing = append(missing, digest)
+			}
+		}
+	}
+	if len(missing) == 0 {
+		return shapes, nil
+	}
+	rows, err := e.read(ctx, `
+		UNWIND $digests AS digest
+		MATCH (t:Type {env: $env, digest: digest}) USING INDEX t:Type(env, digest)
+		RETURN t.shape`, params{"digests": missing})
+	if err != nil {
+		return nil, err
+	}
+	for _, r := range rows {
+		shape, err := tosca.DecodeShape([]byte(r.text(0)))
+		if err != nil {
+			return nil, err
+		}
+		shapes[shape.Digest] = shape
+		e.store.shapes.Add(shape.Digest, shape)
+	}
+	if at := slices.IndexFunc(missing, func(digest string) bool { return shapes[digest] == nil }); at >= 0 {
+		return nil, fmt.Errorf("the type %s is not stored", missing[at])
+	}
+	return shapes, nil
+}
