@@ -1,0 +1,269 @@
+package operation
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"example.com/inventory/internal/operation/place"
+	"example.com/inventory/internal/topology"
+	"example.com/inventory/internal/tosca"
+)
+
+// order is all that carrying a step out takes. It is what an agent is sent, so fields are only added.
+type order struct {
+	Owner     place.Owner
+	Kind      kind
+	Tool      Tool
+	Operation string
+	StepKey   string
+
+	Bundle place.Bundle
+	// Private files go to the scratch folder. FileVariables give their paths to the environment.
+	Private       map[string][]byte
+	FileVariables map[string]string
+	// Primary names a file or folder of the bundle, or a private file.
+	Primary string
+
+	Inputs, Properties tosca.Values
+	// ArtifactInputs are the inputs that stand for a file of the bundle.
+	ArtifactInputs map[string]string
+	Env            []string
+	Outputs        []string
+	State          []byte
+}
+
+const topologyVariable = "TOSCA_TOPOLOGY"
+
+func (r *Runner) order(ctx context.Context, call *Call, log *transcript) (o *order, err error) {
+	primary := call.Implementation.Primary
+	o = &order{
+		Owner:     place.Owner{Environment: call.Environment, Service: call.Service, Instance: call.Instance.ID},
+		Operation: call.Operation, StepKey: call.StepKey, Primary: primary.Path,
+		Inputs: call.Inputs, Properties: call.properties, State: call.State,
+		Outputs: slices.Sorted(maps.Keys(call.Outputs)),
+		Env:     []string{"TOSCA_INSTANCE=" + call.Instance.Address.String(), "TOSCA_OPERATION=" + call.Operation, "TOSCA_STEP_KEY=" + call.StepKey},
+	}
+	if call.Target.ID != "" {
+		o.Env = append(o.Env, "TOSCA_TARGET="+call.Target.Address.String())
+	}
+	for name, v := range call.Inputs {
+		if !v.IsKnown() {
+			return nil, fmt.Errorf("the input %s is not known yet", name)
+		}
+	}
+	if o.Kind, o.Tool, err = r.kindOf(primary); err != nil {
+		return nil, fmt.Errorf("%s: %w", primary.Path, err)
+	}
+	if o.Kind == configurationKind {
+		err = r.inlineConfiguration(o)
+	} else if primary.Digest == "" {
+		err = fmt.Errorf("%s did not come with the template", primary.Path)
+	}
+	if err != nil {
+		return nil, err
+	}
+	o.pack(call)
+	if call.function {
+		if o.Kind != scriptKind {
+			return nil, fmt.Errorf("%s: only a script can implement a function", primary.Path)
+		}
+		o.Kind = functionKind
+		return o, nil
+	}
+	if err := r.addCredentials(o, call.Grants, log); err != nil {
+		return nil, err
+	}
+	return o, o.addTopology(ctx, call)
+}
+
+func (o *order) addPrivate(variable, name string, data []byte) {
+	if o.Private == nil {
+		o.Private, o.FileVariables = map[string][]byte{}, map[string]string{}
+	}
+	o.Private[name] = data
+	if variable != "" {
+		o.FileVariables[variable] = name
+	}
+}
+
+func (r *Runner) addCredentials(o *order, grants topology.Grants, log *transcript) error {
+	for _, name := range grants.Credentials {
+		credential, ok := r.settings.Credentials[name]
+		if !ok {
+			return unknownCredential(name)
+		}
+		for variable, value := range credential.Env {
+			o.Env = append(o.Env, variable+"="+value)
+			log.addCredential(value)
+		}
+		for variable, file := range credential.Files {
+			data, err := os.ReadFile(file)
+			if err != nil {
+				return fmt.Errorf("the credential %s: %w", name, err)
+			}
+			o.addPrivate(variable, "credential-"+variable, data)
+			log.addCredential(string(data))
+		}
+	}
+	return nil
+}
+
+// addTopology gives the file to an artifact that names its variable, or has the property topology.
+func (o *order) addTopology(ctx context.Context, call *Call) error {
+	named := []byte(topologyVariable)
+	if !o.Properties["topology"].IsTrue() && !bytes.Contains(o.Bundle.Files[o.Primary], named) && !bytes.Contains(o.Private[o.Primary], named) {
+		return nil
+	}
+	if call.Topology == nil {
+		return errors.New("the topology is not available to this operation")
+	}
+	t, err := call.Topology(ctx)
+	if err != nil {
+		return fmt.Errorf("reading the topology: %w", err)
+	}
+	call.Topology = func(context.Context) (*Topology, error) { return t, nil }
+	shown := *t
+	if shown.Relationships == nil {
+		shown.Relationships = []TopologyRelationship{}
+	}
+	data, err := json.Marshal(shown)
+	o.addPrivate(topologyVariable, "topology.json", data)
+	return err
+}
+
+const artifactScheme = "artifact://"
+
+// ArtifactValue is what $get_artifact gives. As an input it becomes the path of the artifact's copy.
+func ArtifactValue(a *tosca.Artifact) tosca.Value {
+	if a.Digest == "" {
+		return tosca.StringValue(a.Path)
+	}
+	return tosca.StringValue(artifactScheme + a.Path)
+}
+
+// pack chooses the files that travel with the step. The template's own text never does, since it may
+// hold secrets.
+func (o *order) pack(call *Call) {
+	impl := call.Implementation
+	all := impl.Primary.Files
+	roots := []string{impl.Primary.Path}
+	for _, a := range impl.Dependencies {
+		roots = append(roots, a.Path)
+	}
+	for _, name := range slices.Sorted(maps.Keys(call.Artifacts)) {
+		roots = append(roots, call.Artifacts[name].Path)
+	}
+	o.Bundle.Files = map[string][]byte{}
+	for _, a := range slices.Concat([]*tosca.Artifact{impl.Primary}, impl.Dependencies, slices.Collect(maps.Values(call.Artifacts))) {
+		o.include(a.Files, a.Path)
+	}
+	o.includeInputs(all)
+	switch o.Kind {
+	case scriptKind:
+		if source, ok := o.Bundle.Files[o.Primary]; ok {
+			o.Bundle.Files[o.Primary] = cleanScript(source)
+		}
+	case playbookKind:
+		o.includeBesidePrimary(roots[1:])
+	}
+	o.Bundle.Digest = bundleDigest(o, call)
+}
+
+// include adds a file, or all of a folder.
+func (o *order) include(files map[string][]byte, name string) bool {
+	if data, ok := files[name]; ok {
+		o.Bundle.Files[name] = data
+		return true
+	}
+	found := false
+	for file, data := range files {
+		if strings.HasPrefix(file, name+"/") || name == "." {
+			o.Bundle.Files[file], found = data, true
+		}
+	}
+	return found
+}
+
+func (o *order) includeInputs(files map[string][]byte) {
+	for input, v := range o.Inputs {
+		if v.Kind() != tosca.String {
+			continue
+		}
+		if name, ok := strings.CutPrefix(v.Reveal(), artifactScheme); ok && o.include(files, name) {
+			if o.ArtifactInputs == nil {
+				o.ArtifactInputs = map[string]string{}
+			}
+			o.ArtifactInputs[input] = name
+		}
+	}
+	if o.ArtifactInputs != nil {
+		o.Inputs = maps.Clone(o.Inputs)
+	}
+}
+
+// includeBesidePrimary also puts each file or folder next to the primary artifact, under its base name.
+func (o *order) includeBesidePrimary(roots []string) {
+	names := slices.Sorted(maps.Keys(o.Bundle.Files))
+	for _, root := range roots {
+		beside := path.Join(path.Dir(o.Primary), path.Base(root))
+		if slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(name+"/", beside+"/") }) {
+			continue
+		}
+		for _, name := range names {
+			if strings.HasPrefix(name+"/", root+"/") {
+				o.Bundle.Files[beside+name[len(root):]] = o.Bundle.Files[name]
+			}
+		}
+	}
+}
+
+// bundleDigest leans on the artifacts' own digests, so that a step does not hash large files again.
+func bundleDigest(o *order, call *Call) string {
+	parts := []string{string(o.Kind), o.Primary, call.Implementation.Primary.Digest}
+	for _, a := range call.Implementation.Dependencies {
+		parts = append(parts, a.Path, a.Digest)
+	}
+	for _, name := range slices.Sorted(maps.Keys(call.Artifacts)) {
+		parts = append(parts, call.Artifacts[name].Path, call.Artifacts[name].Digest)
+	}
+	hash := sha256.New()
+	hash.Write([]byte(strings.Join(parts, "\x00")))
+	if o.ArtifactInputs != nil {
+		for _, name := range slices.Sorted(maps.Keys(o.Bundle.Files)) {
+			fmt.Fprintf(hash, "\x00%s\x00%x", name, sha256.Sum256(o.Bundle.Files[name]))
+		}
+	}
+	return fmt.Sprintf("%x", hash.Sum(nil)[:12])
+}
+
+// inlineConfiguration makes the order run the text of a SoftwareConfiguration, with its deployment's
+// parameters as the inputs. The text is a private file, since it may be secret.
+func (r *Runner) inlineConfiguration(o *order) error {
+	tool := text(o.Inputs["tool"])
+	o.Kind, o.Tool = r.kindNamed(tool)
+	if o.Kind != scriptKind && o.Kind != playbookKind && o.Kind != toolKind {
+		return fmt.Errorf("the configuration's tool %q is not script, ansible or a tool of the server's --operations file", tool)
+	}
+	o.Primary = "configuration"
+	source := []byte(text(o.Inputs["text"]))
+	if o.Kind == scriptKind {
+		source = cleanScript(source)
+	} else if len(o.Tool.Extensions) > 0 {
+		o.Primary += "." + o.Tool.Extensions[0]
+	}
+	o.addPrivate("", o.Primary, source)
+	parameters := tosca.Values{}
+	maps.Copy(parameters, o.Inputs["defaults"].Fields())
+	maps.Copy(parameters, o.Inputs["parameters"].Fields())
+	o.Inputs = parameters
+	return nil
+}

@@ -1,0 +1,228 @@
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"example.com/inventory/internal/operation/place"
+)
+
+// session is the helper's side of one server's connection.
+type session struct {
+	*wire[reply]
+	helper *helper
+	policy Policy
+	cells  [2]*cell // without and with the network
+
+	stepsMu sync.Mutex
+	steps   map[uint64]*step
+	running sync.WaitGroup
+}
+
+// step is a command in flight. Its process leads a session, by which its children are known.
+type step struct {
+	pid     int
+	started time.Time
+	exited  chan syscall.WaitStatus
+	// Guarded by the session's lock.
+	stopped bool
+	failure string
+}
+
+func (s *session) start(id uint64, l launch) error {
+	which := 0
+	if l.Network {
+		which = 1
+	}
+	var err error
+	if s.cells[which] == nil {
+		if s.cells[which], err = s.helper.cell(s.policy, l.Network); err != nil {
+			return err
+		}
+	}
+	stdout, outEnd, err := outputPipe()
+	if err != nil {
+		return err
+	}
+	defer syscall.Close(outEnd)
+	stderr, errEnd, err := outputPipe()
+	if err != nil {
+		stdout.Close()
+		return err
+	}
+	defer syscall.Close(errEnd)
+
+	st := &step{started: time.Now(), exited: make(chan syscall.WaitStatus, 1)}
+	fork := func() { err = s.fork(st, l, outEnd, errEnd) }
+	if c := s.cells[which]; c != nil {
+		c.do(fork)
+	} else {
+		fork()
+	}
+	if err != nil {
+		stdout.Close()
+		stderr.Close()
+		return err
+	}
+	s.stepsMu.Lock()
+	s.steps[id] = st
+	s.stepsMu.Unlock()
+	s.running.Go(func() { s.follow(id, st, stdout, stderr) })
+	return nil
+}
+
+func (s *session) fork(st *step, l launch, stdout, stderr int) error {
+	program, err := lookPath(l.Args[0], s.policy.searchPath())
+	if err != nil {
+		return err
+	}
+	h := s.helper
+	h.mu.Lock() // so that the step is known before it can be reaped
+	defer h.mu.Unlock()
+	st.pid, err = syscall.ForkExec(program, l.Args, &syscall.ProcAttr{
+		Dir: l.Dir, Env: l.Env, Files: []uintptr{h.null.Fd(), uintptr(stdout), uintptr(stderr)},
+		Sys: &syscall.SysProcAttr{Setsid: true},
+	})
+	if errors.Is(err, syscall.E2BIG) {
+		return fmt.Errorf("the inputs are too large for environment variables (%s); pass large data as an artifact", largest(l.Env))
+	} else if err != nil {
+		return fmt.Errorf("starting %s: %w", program, err)
+	}
+	limitProcess(st.pid, s.policy.Memory)
+	h.steps[st.pid], h.childless = st, false
+	h.forked.Signal()
+	return nil
+}
+
+func largest(env []string) string {
+	var top string
+	for _, entry := range env {
+		if len(entry) > len(top) {
+			top = entry
+		}
+	}
+	name, value, _ := strings.Cut(top, "=")
+	return fmt.Sprintf("%s has %d bytes", name, len(value))
+}
+
+// outputPipe returns a pipe whose reading end takes deadlines and whose writing end blocks.
+func outputPipe() (*os.File, int, error) {
+	var ends [2]int
+	if err := syscall.Pipe(ends[:]); err != nil {
+		return nil, 0, err
+	}
+	// Only the goroutine that calls this asks for forks, so none comes in between.
+	syscall.CloseOnExec(ends[0])
+	syscall.CloseOnExec(ends[1])
+	_ = syscall.SetNonblock(ends[0], true)
+	return os.NewFile(uintptr(ends[0]), "output"), ends[1], nil
+}
+
+// follow relays a step's output, and reports its end once all that its process wrote is sent.
+func (s *session) follow(id uint64, st *step, stdout, stderr *os.File) {
+	var relayed sync.WaitGroup
+	relayed.Add(2)
+	s.helper.pipes.Add(2)
+	go s.relay(stdout, relayed.Done, func(data []byte) { s.send(reply{Step: id, Stdout: data}) })
+	go s.relay(stderr, relayed.Done, func(data []byte) { s.send(reply{Step: id, Stderr: data}) })
+	status := <-st.exited
+
+	s.stepsMu.Lock()
+	delete(s.steps, id)
+	end := reply{Step: id, Ended: true, Status: status.ExitStatus(), Failure: st.failure}
+	stopped := st.stopped
+	s.stepsMu.Unlock()
+	if stopped {
+		signalSession(st.pid, syscall.SIGKILL)
+	}
+	if status.Signaled() {
+		end.Status = 128 + int(status.Signal())
+	}
+	_ = stdout.SetReadDeadline(time.Unix(1, 0))
+	_ = stderr.SetReadDeadline(time.Unix(1, 0))
+	relayed.Wait()
+	s.send(end)
+}
+
+// maxPipe is the most that a pipe can hold, and so the most that an ended process can have left in it.
+const maxPipe = 1 << 20
+
+// relay sends what a pipe gives until its deadline passes, then what it still holds. After that it
+// goes on reading, so that a process which was left running can write without harm.
+func (s *session) relay(pipe *os.File, relayed func(), send func([]byte)) {
+	defer s.helper.pipes.Add(-1)
+	defer pipe.Close()
+	buffer := make([]byte, 512)
+	for {
+		n, err := pipe.Read(buffer)
+		if errors.Is(err, os.ErrDeadlineExceeded) {
+			break
+		} else if err != nil {
+			relayed()
+			return
+		}
+		send(buffer[:n])
+		if n == len(buffer) && n < 32<<10 {
+			buffer = make([]byte, 8*n)
+		}
+	}
+	if raw, err := pipe.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) {
+			for left := maxPipe; left > 0; {
+				n, _ := syscall.Read(int(fd), buffer)
+				if n <= 0 {
+					return
+				}
+				send(buffer[:n])
+				left -= n
+			}
+		})
+	}
+	relayed()
+	_ = pipe.SetReadDeadline(time.Time{})
+	_, _ = io.Copy(io.Discard, pipe)
+}
+
+// stop asks a step to end, and kills it if it does not.
+func (s *session) stop(id uint64) {
+	s.signal(id, syscall.SIGTERM, "")
+	time.AfterFunc(place.Grace, func() { s.signal(id, syscall.SIGKILL, "") })
+}
+
+func (s *session) signal(id uint64, sig syscall.Signal, failure string) {
+	s.stepsMu.Lock()
+	defer s.stepsMu.Unlock()
+	if st := s.steps[id]; st != nil {
+		st.stopped = true
+		if failure != "" {
+			st.failure = failure
+		}
+		signalSession(st.pid, sig)
+	}
+}
+
+// inFlight returns the steps that have run for at least so long, by process.
+func (s *session) inFlight(age time.Duration) map[int]uint64 {
+	s.stepsMu.Lock()
+	defer s.stepsMu.Unlock()
+	found := map[int]uint64{}
+	for id, st := range s.steps {
+		if time.Since(st.started) >= age {
+			found[st.pid] = id
+		}
+	}
+	return found
+}
+
+func (s *session) killAll() {
+	for _, id := range s.inFlight(0) {
+		s.signal(id, syscall.SIGKILL, "")
+	}
+	s.running.Wait()
+}

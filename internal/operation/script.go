@@ -1,0 +1,149 @@
+package operation
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"path"
+	"slices"
+	"strings"
+
+	"example.com/inventory/internal/operation/place"
+	"example.com/inventory/internal/tosca"
+)
+
+const (
+	python        = "python3"
+	byteOrderMark = "\ufeff"
+	exportedFile  = "exported"
+)
+
+// cleanScript undoes what an editor on Windows adds, which no shell accepts.
+func cleanScript(source []byte) []byte {
+	source = bytes.TrimPrefix(source, []byte(byteOrderMark))
+	if first, _, _ := bytes.Cut(source, []byte("\n")); bytes.HasSuffix(first, []byte("\r")) {
+		return bytes.ReplaceAll(source, []byte("\r\n"), []byte("\n"))
+	}
+	return source
+}
+
+// interpreter is the words of a #! line.
+type interpreter []string
+
+func interpreterOf(name string, source []byte) interpreter {
+	first, _, _ := bytes.Cut(bytes.TrimPrefix(source, []byte(byteOrderMark)), []byte("\n"))
+	if line, ok := bytes.CutPrefix(first, []byte("#!")); ok {
+		words := strings.Fields(string(line))
+		// We look programs up ourselves, which spares each step an exec.
+		if len(words) > 2 && path.Base(words[0]) == "env" && words[1] == "-S" {
+			return words[2:]
+		} else if len(words) > 1 && path.Base(words[0]) == "env" && !strings.ContainsAny(words[1], "=") && words[1][0] != '-' {
+			return words[1:]
+		} else if len(words) > 0 {
+			return words
+		}
+	}
+	if path.Ext(name) == ".py" {
+		return interpreter{python}
+	}
+	return interpreter{"bash"}
+}
+
+func (i interpreter) program() string { return i[0] }
+
+func (i interpreter) isShell() bool {
+	return slices.Contains([]string{"sh", "bash", "dash", "ash", "ksh"}, path.Base(i.program()))
+}
+
+func (j *job) runScript(ctx context.Context) (tosca.Values, error) {
+	script, source := j.primary()
+	interpreter := interpreterOf(script, source)
+	args := append(slices.Clone(interpreter), script)
+	if interpreter.isShell() && slices.ContainsFunc(j.Outputs, place.IsShellName) {
+		options := slices.DeleteFunc(slices.Clone(interpreter), func(word string) bool { return word == "-" || word == "--" })
+		args = append(options, "-c", exportSaver(j.Outputs, j.scratch(exportedFile)), script)
+	}
+	return j.runWithInputs(ctx, j.Primary, args, nil)
+}
+
+// exportSaver is a shell program that runs the script $0 in its own shell, and saves the environment
+// however the script ends: at its last line, by exit, or with an EXIT trap of its own. It starts no
+// process unless an output's variable is set.
+func exportSaver(outputs []string, file string) string {
+	var anySet strings.Builder
+	for _, name := range outputs {
+		if place.IsShellName(name) {
+			fmt.Fprintf(&anySet, "${%s+x}", name)
+		}
+	}
+	return `__save() { [ -z "` + anySet.String() + `" ] || /usr/bin/env -0 >|` + place.Quote(file) + `; } 2>/dev/null
+__exit() { __status=${1-$?}; __save; \exit "$__status"; }
+[ -z "${BASH-}" ] || shopt -s expand_aliases
+alias exit=__exit
+trap __save EXIT
+. "$0"
+__exit`
+}
+
+// runWithInputs runs a program that takes its inputs from the environment, and collects its outputs.
+func (j *job) runWithInputs(ctx context.Context, name string, args, env []string) (tosca.Values, error) {
+	inputs, err := variables("", j.Inputs)
+	if err != nil {
+		return nil, err
+	}
+	env = append(env, inputs...)
+	if len(j.Outputs) == 0 {
+		return nil, j.run(ctx, name, args, env, j.stdout)
+	}
+	var said capture
+	failure := j.run(ctx, name, args, env, io.MultiWriter(&said, j.stdout))
+	outputs, err := j.collectOutputs(said.data)
+	if failure != nil {
+		return outputs, failure
+	}
+	return outputs, err
+}
+
+// variables gives values as NAME=value entries.
+func variables(prefix string, values tosca.Values) ([]string, error) {
+	env := make([]string, 0, len(values))
+	for name, v := range values {
+		if v.IsAbsent() {
+			continue
+		}
+		value := text(v)
+		if strings.ContainsAny(name, "=\x00") || strings.Contains(value, "\x00") {
+			return nil, fmt.Errorf("the input %q cannot be an environment variable: its name has a = or its value a zero byte", name)
+		}
+		env = append(env, prefix+name+"="+value)
+	}
+	return env, nil
+}
+
+func (j *job) runTool(ctx context.Context) (tosca.Values, error) {
+	const inputsFile = "inputs.json"
+	if err := j.Write(inputsFile, tosca.MapValue(j.Inputs).RevealJSON()); err != nil {
+		return nil, err
+	}
+	artifact, _ := j.primary()
+	paths := strings.NewReplacer("{artifact}", artifact, "{inputs}", j.scratch(inputsFile), "{scratch}", j.Folders().Scratch, "{work}", j.Folders().Work)
+	var args, env []string
+	for _, word := range j.Tool.Command {
+		args = append(args, paths.Replace(word))
+	}
+	if j.Tool.InputPrefix != "" {
+		var err error
+		if env, err = variables(j.Tool.InputPrefix, j.Inputs); err != nil {
+			return nil, err
+		}
+	}
+	for name, value := range j.Tool.Env {
+		j.Env = append(j.Env, name+"="+paths.Replace(value))
+	}
+	outputs, err := j.runWithInputs(ctx, path.Base(args[0]), args, env)
+	if slices.Contains(j.Tool.Success, exitStatus(err)) {
+		return outputs, nil
+	}
+	return outputs, err
+}
