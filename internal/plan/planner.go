@@ -22,6 +22,8 @@ type Catalog interface {
 	// Implementations returns the catalog's templates that substitute a type with one of these
 	// names, the most recently added first.
 	Implementations(ctx context.Context, types []string) ([]*tosca.Template, error)
+	// Addition stores files for a request to add, and returns their digest.
+	Addition(ctx context.Context, entry string, files map[string][]byte) (string, error)
 }
 
 // Planner plans for one environment. It holds no state, and goroutines may share it.
@@ -54,8 +56,13 @@ type Job struct {
 	Inputs         tosca.Values
 	Outputs        map[string]*tosca.Output
 	Hosts          []*topology.Instance
-	// Context works out the properties of the artifacts.
-	Context tosca.Context
+	// Operation is the bare name, and Properties are those of the primary artifact.
+	Operation  string
+	Properties tosca.Values
+	// Instance and Target are nil unless they had to be read.
+	Instance, Target *topology.Instance
+	// Artifacts are the node's.
+	Artifacts map[string]*tosca.Artifact
 	// Request is for a Change step.
 	Request *topology.Request
 }

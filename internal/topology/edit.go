@@ -12,6 +12,9 @@ func (e *Edit) ApplyTo(i *Instance) {
 	if e.State != "" {
 		i.State = e.State
 	}
+	if !e.Seen.IsZero() {
+		i.Seen = e.Seen
+	}
 	i.Flags = i.Flags&^e.Clear | e.Set
 	i.Applied = e.mergeApplied(i.Applied)
 	for _, a := range e.Values {

@@ -1,6 +1,10 @@
 package topology
 
-import "example.com/inventory/internal/tosca"
+import (
+	"time"
+
+	"example.com/inventory/internal/tosca"
+)
 
 // State is where an instance is in its lifecycle.
 type State string
@@ -51,6 +55,8 @@ const (
 	// Reads is on a relationship whose source looks at its target's values, in a filter, an
 	// allocation or an expression.
 	Reads
+	// Pinned is on a relationship whose target an operator chose.
+	Pinned
 )
 
 // Has reports whether any of the given flags is set.
@@ -87,6 +93,8 @@ type Instance struct {
 	Implementation string
 	// Key is what a member's controller calls it.
 	Key string
+	// Seen is when a check or a notification last reported on it.
+	Seen time.Time
 	// Server is the server beside which its steps left files or processes.
 	Server string
 

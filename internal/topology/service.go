@@ -49,21 +49,14 @@ type Spec struct {
 	Additions []string
 	Removed   []NodePath
 	Counts    map[NodePath]int
-	Pins      []Pin
+	// Awaited are selections whose targets are being made again, to be bound once they have started.
+	Awaited []Selection
 	// Imported says that its instances came from an import, and Template only gives their types.
 	Imported bool
 	// Gone says that it is being undeployed.
 	Gone bool
 	// Grants are what an admin allows its operations.
 	Grants Grants
-}
-
-// Pin is a target that an operator chose for a requirement.
-type Pin struct {
-	Source      Address
-	Requirement string
-	Index       int
-	Target      Address
 }
 
 // Grants are what a service's operations may have beside the server.

@@ -1,6 +1,10 @@
 package topology
 
-import "example.com/inventory/internal/tosca"
+import (
+	"time"
+
+	"example.com/inventory/internal/tosca"
+)
 
 // StepKind says what carrying a step out takes.
 type StepKind string
@@ -56,6 +60,9 @@ type Step struct {
 type Work struct {
 	// Revision gives the definitions and inputs to use.
 	Revision int
+	// Template and Additions declare the node.
+	Template  string
+	Additions []string
 	// Interface and Operation name what runs. Workflow, Step and Activity place it in a workflow or,
 	// if Policy is set, in that policy's trigger Step.
 	Interface, Operation string
@@ -73,6 +80,10 @@ type Work struct {
 	Arguments tosca.Values
 	// Hosts are ids, nearest first, of the instances on which it might run.
 	Hosts []string
+	// Fingerprint is the key in Applied under which it records its artifact and inputs.
+	Fingerprint string
+	// Needed are the inputs that may not be absent.
+	Needed []string
 	// Record are the operations whose fingerprints can be taken only when it is done.
 	Record []string
 	// Request is what a Change step asks for.
@@ -87,6 +98,7 @@ type Edit struct {
 	State        State // empty leaves it
 	Set, Clear   Flags
 	Values       []Assignment
+	Seen         time.Time // zero leaves it
 	// Applied is merged; a null value removes its entry.
 	Applied tosca.Values
 	// Delete removes it. An instance takes its wants and any relationships left on it along.
