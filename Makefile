@@ -38,3 +38,11 @@ clean: ## Remove what was built
 
 help: ## List the targets
 	@awk -F':.*## ' '/^[a-z-]+:.*## / { printf "%-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+.PHONY: generate check-generated
+
+generate: ## Generate the GraphQL executor from graph/*.graphqls
+	$(GO) generate ./graph
+
+check-generated: generate ## Fail if the generated code was stale
+	git diff --exit-code -- graph

@@ -44,6 +44,8 @@ func indexes() []index {
 		// Runs.
 
 		// Access and webhooks.
+		{"token_hash", "Token", "hash", true},
+		{"token_name", "Token", "claims", true},
 	}
 }
 

@@ -1,0 +1,31 @@
+// Package graph is the GraphQL schema, the Go form of its types, and the code that gqlgen generates
+// to execute it. The package resolvers gives the answers.
+package graph
+
+//go:generate go tool gqlgen generate
+//go:generate gofmt -w -r "graphql.MarshalSliceConcurrently(c, n, w, p, f) -> marshalInTurn(c, n, f)" exec_gen.go
+//go:generate gofmt -w -r "gqlparser.MustLoadSchema(sources...) -> onFirstUse(gqlparser.MustLoadSchema, sources)" exec_gen.go
+//go:generate gofmt -w -r "parsedSchema -> parsedSchema()" exec_gen.go
+
+import (
+	"context"
+	"sync"
+
+	"github.com/99designs/gqlgen/graphql"
+	"github.com/vektah/gqlparser/v2/ast"
+)
+
+// onFirstUse puts off parsing the schema, which every client command would otherwise do as it starts.
+func onFirstUse(load func(...*ast.Source) *ast.Schema, sources []*ast.Source) func() *ast.Schema {
+	return sync.OnceValue(func() *ast.Schema { return load(sources...) })
+}
+
+// marshalInTurn stands in for gqlgen's goroutine for each entry of a list. The first entry that needs
+// the database reads for all of them, so the others would have nothing to do meanwhile.
+func marshalInTurn(ctx context.Context, n int, marshal func(context.Context, int) graphql.Marshaler) graphql.Array {
+	entries := make(graphql.Array, n)
+	for i := range entries {
+		entries[i] = marshal(graphql.WithFieldContext(ctx, &graphql.FieldContext{Index: &i}), i)
+	}
+	return entries
+}
