@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"example.com/inventory/internal/matcher"
 	"example.com/inventory/internal/topology"
@@ -19,7 +20,7 @@ import (
 //
 // The node has a property for each field, by its JSON name, and also: env; address, service, node,
 // index and type, for people and filters; offer, which is the shape while the instance is Offered and
-// is absent otherwise; dependents, linked and version; sealed; and the matcher's flat form.
+// is absent otherwise; seen, dependents, linked and version; sealed; and the matcher's flat form.
 type InstanceRecord struct {
 	ID    string         `json:"id"`
 	Key   string         `json:"key"`
@@ -39,9 +40,11 @@ type InstanceRecord struct {
 	// Details holds an InstanceDetails.
 	Details string `json:"details,omitempty"`
 
-	Dependents int   `json:"-"`
-	Linked     int64 `json:"-"`
-	Version    int64 `json:"-"`
+	// A change to these alone is no event.
+	Seen       time.Time `json:"-"`
+	Dependents int       `json:"-"`
+	Linked     int64     `json:"-"`
+	Version    int64     `json:"-"`
 	sealed     []byte
 }
 
@@ -68,7 +71,7 @@ func (r *InstanceRecord) Address() topology.Address { return parseKey(r.Key) }
 // instanceColumns is the list that readInstanceRecord and decodeInstances read.
 func instanceColumns(variable string) string {
 	return strings.ReplaceAll("[@.id, @.key, @.shape, @.state, @.flags, @.template, @.revision, @.properties, @.attributes, "+
-		"@.capabilities, @.allocated, @.details, @.dependents, @.linked, @.version, @.sealed]", "@", variable)
+		"@.capabilities, @.allocated, @.details, @.dependents, @.linked, @.version, @.sealed, @.seen]", "@", variable)
 }
 
 func readInstanceRecord(r row) InstanceRecord {
@@ -76,7 +79,7 @@ func readInstanceRecord(r row) InstanceRecord {
 		ID: r.text(0), Key: r.text(1), Shape: r.text(2), State: topology.State(r.text(3)), Flags: topology.Flags(r.int(4)),
 		Template: r.text(5), Revision: r.int(6), Properties: r.text(7), Attributes: r.text(8),
 		Capabilities: r.text(9), Allocated: r.text(10), Details: r.text(11),
-		Dependents: r.int(12), Linked: r.int64(13), Version: r.int64(14), sealed: r.bytes(15),
+		Dependents: r.int(12), Linked: r.int64(13), Version: r.int64(14), sealed: r.bytes(15), Seen: r.time(16),
 	}
 }
 
@@ -124,7 +127,7 @@ func (e *Env) decodeInstance(r *InstanceRecord, shape *tosca.Shape) (*topology.I
 	i := &topology.Instance{
 		ID: r.ID, Address: r.Address(), Shape: shape, State: r.State, Flags: r.Flags, Template: r.Template, Revision: r.Revision,
 		Outer: details.Outer, Implementation: details.Implementation, Key: details.Key, Server: details.Server,
-		Version: r.Version, Dependents: r.Dependents, Linked: r.Linked,
+		Version: r.Version, Dependents: r.Dependents, Linked: r.Linked, Seen: r.Seen,
 		Capabilities: make(map[string]*topology.Capability, len(shape.Capabilities)),
 	}
 	i.Properties = restore("properties", r.Properties, shape.Properties)
@@ -206,13 +209,12 @@ func instanceKey(i *topology.Instance) string {
 	return addressKey(i.Address)
 }
 
-// flatten gives the flat form of an instance, with the allocations that its capabilities hold.
-func flatten(i *topology.Instance) matcher.Flat {
+func flatten(i *topology.Instance, allocated ledger) matcher.Flat {
 	flat := make(matcher.Flat, 24)
 	flat.AddNode(i.Shape, i.Properties, i.Attributes)
 	for name, c := range i.Capabilities {
 		if len(c.Properties)+len(c.Attributes) > 0 {
-			flat.AddCapability(i.Shape, name, c.Properties, c.Attributes, c.Allocated)
+			flat.AddCapability(i.Shape, name, c.Properties, c.Attributes, allocated.of(name))
 		}
 	}
 	return flat

@@ -2,6 +2,7 @@ package store
 
 import (
 	"errors"
+	"slices"
 	"strings"
 
 	"example.com/inventory/internal/topology"
@@ -78,6 +79,17 @@ func relationshipKind(name string) tosca.RelationshipKind {
 	}
 }
 
+func relationshipName(kind tosca.RelationshipKind) string {
+	switch kind {
+	case tosca.Containment:
+		return hostedOn
+	case tosca.Association:
+		return associatedWith
+	default:
+		return dependsOn
+	}
+}
+
 func (e *Env) decodeRelationship(record *RelationshipRecord) (*topology.Relationship, error) {
 	r := &topology.Relationship{
 		ID: record.ID, Source: record.Source(), Target: record.Target(), Requirement: record.Requirement, Index: record.Index,
@@ -134,6 +146,10 @@ func (r *SelectionRecord) Selection() topology.Selection {
 	return topology.Selection{Alias: parseKey(r.AliasKey), Target: topology.End{ID: r.TargetID, Address: parseKey(r.TargetKey)}}
 }
 
+func encodeSelection(s topology.Selection) *SelectionRecord {
+	return &SelectionRecord{addressKey(s.Alias), s.Target.ID, addressKey(s.Target.Address)}
+}
+
 // selectionColumns is the list that readSelection reads.
 func selectionColumns(service, selects, target string) string {
 	return strings.NewReplacer("<", service, "@", selects, ">", target).Replace("[<.name, @.node, @.index, >.id, >.key]")
@@ -144,4 +160,13 @@ func readSelection(r row) topology.Selection {
 		Alias:  topology.Address{Service: r.text(0), Path: topology.NodePath(r.text(1)), Index: r.int(2)},
 		Target: topology.End{ID: r.text(3), Address: parseKey(r.text(4))},
 	}
+}
+
+// readSelections puts them in the order of their aliases.
+func readSelections(rows []row) (selections []topology.Selection) {
+	for _, r := range rows {
+		selections = append(selections, readSelection(r))
+	}
+	slices.SortFunc(selections, func(a, b topology.Selection) int { return a.Alias.Compare(b.Alias) })
+	return selections
 }

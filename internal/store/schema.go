@@ -29,6 +29,7 @@ func indexes() []index {
 		{"placement_lock", "PlacementLock", "env", true},
 		{"bundle_digest", "Bundle", "env, digest", true},
 		{"template_digest", "Template", "env, digest", true},
+		{"template_substitutes", "Template", "env, substitutes", false},
 		{"node_template_name", "NodeTemplate", "env, template, name", false},
 		{"type_digest", "Type", "env, digest", true},
 		{"service_name", "Service", "env, name", true},

@@ -165,7 +165,7 @@ func committing(err error) error {
 	return fmt.Errorf("%w: %w: %w", ErrUnavailable, ErrUnknownOutcome, err)
 }
 
-// retry repeats work that lost a deadlock, at once where the driver would sleep for seconds. It gives
+// retry repeats work that lost a race, at once where the driver would sleep for seconds. It gives
 // a lost connection one more try, since the pool may have held it from before a restart.
 func retry(ctx context.Context, work func() error) error {
 	for attempt, reconnected := 1, false; ; attempt++ {
@@ -175,7 +175,7 @@ func retry(ctx context.Context, work func() error) error {
 			return err
 		case ctx.Err() != nil:
 			return fmt.Errorf("waiting for the database: %w", context.Cause(ctx))
-		case isDeadlock(err) && attempt < maxAttempts:
+		case lostRace(err) && attempt < maxAttempts:
 			time.Sleep(rand.N(time.Millisecond << min(attempt, 8)))
 		case !isOutage(err):
 			return err
@@ -195,9 +195,14 @@ func failureCode(err error) string {
 	return ""
 }
 
-func isDeadlock(err error) bool {
-	code := failureCode(err)
-	return code == "Neo.TransientError.Transaction.DeadlockDetected" || code == "Neo.TransientError.Transaction.Outdated"
+// lostRace reports whether work met a deadlock, or something that it had found was deleted under it.
+func lostRace(err error) bool {
+	switch failureCode(err) {
+	case "Neo.TransientError.Transaction.DeadlockDetected", "Neo.TransientError.Transaction.Outdated", "Neo.ClientError.Statement.EntityNotFound":
+		return true
+	default:
+		return false
+	}
 }
 
 // isDuplicate reports whether a write broke a uniqueness constraint.

@@ -3,12 +3,19 @@ package store
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/neo4j/neo4j-go-driver/v5/neo4j"
+
+	"example.com/inventory/internal/tosca"
 )
 
 // ErrConflict says that what a commit rests on has changed since it was planned. Nothing was stored.
 var ErrConflict = errors.New("the inventory changed while the change was being planned")
+
+func conflict(format string, args ...any) error {
+	return fmt.Errorf("%w: %s", ErrConflict, fmt.Sprintf(format, args...))
+}
 
 // transaction is an open transaction that belongs to no environment.
 type transaction struct {
@@ -56,6 +63,9 @@ type Tx struct {
 	transaction *transaction
 	events      []params
 	present     []presence
+	// offers are, by digest, the types of the instances whose standing as a candidate has changed:
+	// they were offered or withdrawn, or have new values or more room.
+	offers map[string]*tosca.Shape
 }
 
 // Update runs work in one transaction, and stores the events that it records with it. Work runs
@@ -64,7 +74,7 @@ type Tx struct {
 func (e *Env) Update(ctx context.Context, work func(*Tx) error) error {
 	var tx *Tx
 	err := e.store.transact(ctx, func(t *transaction) error {
-		tx = &Tx{env: e, transaction: t}
+		tx = &Tx{env: e, transaction: t, offers: map[string]*tosca.Shape{}}
 		if err := work(tx); err != nil {
 			return err
 		}
@@ -117,8 +127,8 @@ func (e *Env) WithPlacementLock(ctx context.Context, work func() error) error {
 // presence names an immutable node.
 type presence struct{ env, kind, digest string }
 
-func (tx *Tx) knows(kind, digest string) bool {
-	_, known := tx.env.store.present.Get(presence{tx.env.name, kind, digest})
+func (e *Env) knows(kind, digest string) bool {
+	_, known := e.store.present.Get(presence{e.name, kind, digest})
 	return known
 }
 

@@ -15,6 +15,9 @@ func (e *Edit) ApplyTo(i *Instance) {
 	if !e.Seen.IsZero() {
 		i.Seen = e.Seen
 	}
+	if e.Server != "" {
+		i.Server = e.Server
+	}
 	i.Flags = i.Flags&^e.Clear | e.Set
 	i.Applied = e.mergeApplied(i.Applied)
 	for _, a := range e.Values {

@@ -99,6 +99,7 @@ type Edit struct {
 	Set, Clear   Flags
 	Values       []Assignment
 	Seen         time.Time // zero leaves it
+	Server       string    // empty leaves it
 	// Applied is merged; a null value removes its entry.
 	Applied tosca.Values
 	// Delete removes it. An instance takes its wants and any relationships left on it along.
