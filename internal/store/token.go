@@ -27,7 +27,7 @@ func readTokens(rows []row, err error) ([]*Token, error) {
 	return tokens, err
 }
 
-func only[T any](found []*T, err error) (*T, error) {
+func firstOf[T any](found []*T, err error) (*T, error) {
 	if len(found) == 0 {
 		return nil, err
 	}
@@ -52,7 +52,7 @@ func (s *Store) AddToken(ctx context.Context, t *Token) error {
 
 // TokenByHash returns nil if there is none.
 func (s *Store) TokenByHash(ctx context.Context, hash string) (*Token, error) {
-	return only(readTokens(s.read(ctx, "MATCH (t:Token {hash: $hash}) USING INDEX t:Token(hash) RETURN "+tokenColumns, params{"hash": hash})))
+	return firstOf(readTokens(s.read(ctx, "MATCH (t:Token {hash: $hash}) USING INDEX t:Token(hash) RETURN "+tokenColumns, params{"hash": hash})))
 }
 
 // Tokens returns all tokens, the oldest first.
@@ -62,7 +62,7 @@ func (s *Store) Tokens(ctx context.Context) ([]*Token, error) {
 
 // RevokeToken ends a token and frees its name. It returns nil if there is none.
 func (s *Store) RevokeToken(ctx context.Context, id string) (*Token, error) {
-	return only(readTokens(s.write(ctx, `
+	return firstOf(readTokens(s.write(ctx, `
 		MATCH (t:Token {id: $id})
 		SET t.revoked = coalesce(t.revoked, datetime.realtime('UTC')) REMOVE t.claims
 		RETURN `+tokenColumns, params{"id": id})))

@@ -34,7 +34,7 @@ func (e *Env) AddWebhook(ctx context.Context, id, url, service string, key []byt
 	if err != nil {
 		return nil, err
 	}
-	return only(readWebhooks(e.write(ctx, `
+	return firstOf(readWebhooks(e.write(ctx, `
 		MERGE (e:Environment {env: $env}) ON CREATE SET e.events = 0, e.expired = 0
 		CREATE (w:Webhook {env: $env, id: $id, url: $url, service: $service, cursor: e.events, failures: 0, due: 0, sealed: $sealed})
 		RETURN `+webhookColumns, params{"id": id, "url": url, "service": service, "sealed": sealed})))
@@ -64,7 +64,7 @@ func (s *Store) DueWebhooks(ctx context.Context) ([]*Webhook, error) {
 
 // ClaimWebhook holds a webhook that is due for a while, and returns it as it is then, or else nil.
 func (e *Env) ClaimWebhook(ctx context.Context, id, holder string, hold time.Duration) (*Webhook, error) {
-	return only(readWebhooks(e.write(ctx, `
+	return firstOf(readWebhooks(e.write(ctx, `
 		MATCH (w:Webhook {env: $env, id: $id}) `+lock("w")+`
 		WITH w WHERE w.due <= timestamp()
 		SET w.holder = $holder, w.due = timestamp() + $hold
