@@ -21,10 +21,10 @@ func TestACommitReadsBackWhole(t *testing.T) {
 	host.Properties["os"] = tosca.StringValue("1.10")
 	host.Properties["later"] = tosca.Unknown()
 	host.Capabilities["compute"].Properties["memory"] = tosca.StringValue("2 GB")
-	host.Capabilities["compute"].Inner, host.Capabilities["compute"].InnerName = only(inner.ID), "cores"
+	host.Capabilities["compute"].Inner, host.Capabilities["compute"].InnerName = these(inner.ID), "cores"
 	host.Implementation, host.Key, host.Server, host.Seen = "digest", "pod-1", "server-1", time.Unix(100, 0).UTC()
 	inner.Address.Path, inner.Outer = host.Address.Inner("app"), host.ID
-	app.Wants = only(topology.Want{Kind: topology.Unmet, Requirement: "db", Reason: "none left", Type: "Db", Prefer: "a/db[0]"})
+	app.Wants = these(topology.Want{Kind: topology.Unmet, Requirement: "db", Reason: "none left", Type: "Db", Prefer: "a/db[0]"})
 	link := hosting(app, host, 1.5)
 	link.Properties = tosca.Values{"port": tosca.StringValue("http")}
 	service := &topology.Service{
@@ -32,13 +32,13 @@ func TestACommitReadsBackWhole(t *testing.T) {
 		Nodes:   map[topology.NodePath]topology.Indexes{"app": {{From: 10, To: 11}}, "none": nil},
 		Outputs: tosca.Values{"url": tosca.StringValue("http://a?b&c")},
 		Spec: topology.Spec{
-			Template: "estate", Inputs: tosca.Values{"n": tosca.StringValue("x")}, Given: only("n"), Additions: only("more"),
-			Removed: only[topology.NodePath]("old"), Counts: map[topology.NodePath]int{"app": 1}, Imported: true, Gone: true,
-			Awaited: only(topology.Selection{Alias: app.Address, Target: host.End()}),
-			Grants:  topology.Grants{Network: true, Credentials: only("aws")},
+			Template: "estate", Inputs: tosca.Values{"n": tosca.StringValue("x")}, Given: these("n"), Additions: these("more"),
+			Removed: these[topology.NodePath]("old"), Counts: map[topology.NodePath]int{"app": 1}, Imported: true, Gone: true,
+			Awaited: these(topology.Selection{Alias: app.Address, Target: host.End()}),
+			Grants:  topology.Grants{Network: true, Credentials: these("aws")},
 		},
 	}
-	e.commit("shop", topology.Commit{Service: service, Create: only(host, app, inner), Link: only(link)})
+	e.commit("shop", topology.Commit{Service: service, Create: these(host, app, inner), Link: these(link)})
 
 	read, err := e.Service(t.Context(), "shop")
 	require.NoError(t, err)
@@ -51,14 +51,14 @@ func TestACommitReadsBackWhole(t *testing.T) {
 	assert.Equal(t, tosca.Version, got.Properties["os"].Kind())
 	assert.NotContains(t, got.Properties, "later")
 	assert.Equal(t, map[string]float64{"cpus": 1.5}, got.Capabilities["compute"].Allocated)
-	assert.Equal(t, []any{"digest", "pod-1", "server-1", host.Seen, only(inner.ID), 1}, []any{got.Implementation, got.Key, got.Server, got.Seen, got.Capabilities["compute"].Inner, got.Dependents})
+	assert.Equal(t, []any{"digest", "pod-1", "server-1", host.Seen, these(inner.ID), 1}, []any{got.Implementation, got.Key, got.Server, got.Seen, got.Capabilities["compute"].Inner, got.Dependents})
 	assert.Subset(t, e.node(host), params{"p.zone": "east", "c.compute.memory": 2e9, "free.compute.cpus": 2.5, "offer": host.Shape.Digest, "address": "shop/host[0]"})
 
 	wanting, err := e.Wanting(t.Context(), "shop")
 	require.NoError(t, err)
 	require.Len(t, wanting, 1)
 	assert.Equal(t, app.Wants, wanting[0].Wants)
-	assert.Equal(t, only(link), wanting[0].Outgoing)
+	assert.Equal(t, these(link), wanting[0].Outgoing)
 	assert.Equal(t, "shop/host[0]/app[0]", e.cypher(`
 		MATCH (s:Service {env: $env, name: 'shop'})-[:DEPLOYS]->(:Template)-[:DECLARES]->(n)-[:OF_TYPE]->()-[:DERIVED_FROM]->({name: 'Root'}),
 			(s)<-[:PART_OF]-(app)-[:INSTANCE_OF]->(n)-[:REQUIRES]->()<-[:INSTANCE_OF]-(host)<-[:HOSTED_ON]-(app), (inner)-[:IMPLEMENTS]->(host)
@@ -72,7 +72,7 @@ func TestACommitConflictsWithWhatChanged(t *testing.T) {
 	planned := e.stored(host)
 	first, err := e.Service(t.Context(), "pool")
 	require.NoError(t, err)
-	e.commit("pool", topology.Commit{Delete: only(gone)}, topology.Edit{Instance: host.ID, Set: topology.Cordoned})
+	e.commit("pool", topology.Commit{Delete: these(gone)}, topology.Edit{Instance: host.ID, Set: topology.Cordoned})
 	_, err = e.place("shop", 0, host, 1)
 	require.NoError(t, err)
 	second := *first
@@ -84,12 +84,12 @@ func TestACommitConflictsWithWhatChanged(t *testing.T) {
 	for name, c := range map[string]topology.Commit{
 		"a name that is taken": {Service: first},
 		"an old revision":      {Service: &second},
-		"an old version":       {Guards: only(topology.Guard{ID: host.ID, Version: planned.Version})},
-		"a new user":           {Guards: only(topology.Guard{ID: host.ID, Version: planned.Version + 1, Links: true})},
-		"a guard on nothing":   {Guards: only(topology.Guard{ID: gone.ID, Version: 1})},
-		"a stale save":         {Save: only(planned)},
-		"a missing target":     {Create: only(app), Link: only(hosting(app, gone, 1))},
-		"too little room":      {Create: only(app), Link: only(hosting(app, host, 1.01))},
+		"an old version":       {Guards: these(topology.Guard{ID: host.ID, Version: planned.Version})},
+		"a new user":           {Guards: these(topology.Guard{ID: host.ID, Version: planned.Version + 1, Links: true})},
+		"a guard on nothing":   {Guards: these(topology.Guard{ID: gone.ID, Version: 1})},
+		"a stale save":         {Save: these(planned)},
+		"a missing target":     {Create: these(app), Link: these(hosting(app, gone, 1))},
+		"too little room":      {Create: these(app), Link: these(hosting(app, host, 1.01))},
 	} {
 		require.ErrorIs(t, e.try("pool", c), ErrConflict, name)
 	}
@@ -137,15 +137,15 @@ func TestAShrunkTargetKeepsItsUsers(t *testing.T) {
 	shrunk := e.stored(host)
 	shrunk.Capabilities["compute"].Properties["cpus"] = tosca.FloatValue(2)
 	delete(shrunk.Properties, "zone")
-	e.commit("pool", topology.Commit{Save: only(shrunk)})
+	e.commit("pool", topology.Commit{Save: these(shrunk)})
 	assert.Equal(t, -1.0, e.node(host)["free.compute.cpus"])
 	assert.NotContains(t, e.node(host), "p.zone")
 
 	// A commit that hands an allocation over raises nothing.
 	heir, handed := e.app("shop", 1), e.stored(old).Outgoing[0]
 	handed.Allocation, handed.Kind = nil, tosca.Association
-	e.commit("shop", topology.Commit{Create: only(heir), Link: only(hosting(heir, host, 3)), Rewrite: only(handed)})
-	assert.Equal(t, only(handed), e.stored(old).Outgoing)
+	e.commit("shop", topology.Commit{Create: these(heir), Link: these(hosting(heir, host, 3)), Rewrite: these(handed)})
+	assert.Equal(t, these(handed), e.stored(old).Outgoing)
 	assert.Subset(t, e.node(host), params{"free.compute.cpus": -1.0, "dependents": int64(2)})
 }
 
@@ -154,7 +154,7 @@ func TestRacersNeverOverbookADenseHost(t *testing.T) {
 	const room, racers = 5, 24
 	e := newEstate(t)
 	host := e.host("pool", 0, 60+room)
-	crowd := topology.Commit{Create: only(host)}
+	crowd := topology.Commit{Create: these(host)}
 	for n := range 60 {
 		app := e.app("pool", n)
 		crowd.Create, crowd.Link = append(crowd.Create, app), append(crowd.Link, hosting(app, host, 1))
@@ -178,15 +178,15 @@ func TestRacersNeverOverbookADenseHost(t *testing.T) {
 func TestDeletingTakesUsersAlongAndTellsTheirHistory(t *testing.T) {
 	e := newEstate(t)
 	host := e.host("pool", 0, 4)
-	host.Wants = only(topology.Want{Kind: topology.Misfit, Requirement: "rack"})
+	host.Wants = these(topology.Want{Kind: topology.Misfit, Requirement: "rack"})
 	e.create(host)
 	app := e.app("shop", 0)
 	selection := topology.Selection{Alias: topology.Address{Service: "shop", Path: "shared"}, Target: host.End()}
-	e.commit("shop", topology.Commit{Create: only(app), Link: only(hosting(app, host, 1)), Select: only(selection)})
-	relationships, selections, err := e.Users(t.Context(), only(host.ID), "shop")
+	e.commit("shop", topology.Commit{Create: these(app), Link: these(hosting(app, host, 1)), Select: these(selection)})
+	relationships, selections, err := e.Users(t.Context(), these(host.ID), "shop")
 	require.NoError(t, err)
 	assert.Len(t, relationships, 1)
-	assert.Equal(t, only(selection), selections)
+	assert.Equal(t, these(selection), selections)
 	assert.Equal(t, 2, e.stored(host).Dependents)
 	assert.Equal(t, true, e.cypher("RETURN "+degraded("'pool'"), nil))
 
@@ -205,10 +205,10 @@ func TestAReplacementSharesItsAddressUnseen(t *testing.T) {
 	old, heir := e.host("pool", 0, 1), e.host("pool", 0, 2)
 	e.create(old)
 	heir.Flags = topology.Hidden
-	e.commit("pool", topology.Commit{Create: only(heir)}, topology.Edit{Instance: old.ID, Set: topology.Leaving})
-	both, err := e.InstancesAt(t.Context(), only(old.Address))
+	e.commit("pool", topology.Commit{Create: these(heir)}, topology.Edit{Instance: old.ID, Set: topology.Leaving})
+	both, err := e.InstancesAt(t.Context(), these(old.Address))
 	require.NoError(t, err)
-	assert.Equal(t, only(old.ID, heir.ID), only(both[0].ID, both[1].ID))
+	assert.Equal(t, these(old.ID, heir.ID), these(both[0].ID, both[1].ID))
 	visible := "MATCH (i:Instance {env: $env}) WHERE " + isVisible("i") + " RETURN collect([i.id, i.offer IS NOT NULL])"
 	assert.Equal(t, []any{[]any{old.ID, false}}, e.cypher(visible, nil))
 
@@ -220,18 +220,18 @@ func TestEditsRecordValuesBeforeAndAfter(t *testing.T) {
 	e := newEstate(t)
 	host := e.host("pool", 0, 1)
 	host.State = topology.Initial
-	assign := topology.Edit{Instance: host.ID, Values: only(topology.Assignment{Capability: "compute", Name: "cpus", Value: tosca.FloatValue(8)})}
-	e.commit("pool", topology.Commit{Create: only(host)}, assign, topology.Edit{Instance: host.ID, State: topology.Creating})
+	assign := topology.Edit{Instance: host.ID, Values: these(topology.Assignment{Capability: "compute", Name: "cpus", Value: tosca.FloatValue(8)})}
+	e.commit("pool", topology.Commit{Create: these(host)}, assign, topology.Edit{Instance: host.ID, State: topology.Creating})
 	assert.Equal(t, tosca.FloatValue(1), host.Capabilities["compute"].Properties["cpus"], "the plan is left as it was")
 	assert.Subset(t, e.node(host), params{"state": "CREATING", "free.compute.cpus": 8.0, "version": int64(1)})
 
-	report := topology.Edit{Instance: host.ID, State: topology.Started, Values: only(topology.Assignment{Attribute: true, Name: "ip", Value: tosca.StringValue("10.0.0.1")})}
+	report := topology.Edit{Instance: host.ID, State: topology.Started, Values: these(topology.Assignment{Attribute: true, Name: "ip", Value: tosca.StringValue("10.0.0.1")})}
 	e.apply("pool", report)
 	event, changes := e.lastEvent("pool")
 	assert.Equal(t, Edited, event.Kind)
 	require.Len(t, changes.Instances, 1)
 	before, after := changes.Instances[0].Before, changes.Instances[0].After
-	assert.Equal(t, only("CREATING", "", "STARTED", `{"ip":"10.0.0.1"}`), only(string(before.State), before.Attributes, string(after.State), after.Attributes))
+	assert.Equal(t, these("CREATING", "", "STARTED", `{"ip":"10.0.0.1"}`), these(string(before.State), before.Attributes, string(after.State), after.Attributes))
 
 	report.Seen = time.Unix(200, 0).UTC()
 	e.apply("pool", report)

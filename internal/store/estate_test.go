@@ -145,4 +145,4 @@ func (e *estate) lastEvent(service string) (Event, Changes) {
 	return events[len(events)-1], changes
 }
 
-func only[T any](items ...T) []T { return items }
+func these[T any](items ...T) []T { return items }

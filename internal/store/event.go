@@ -117,16 +117,18 @@ func (tx *Tx) record(kind EventKind, cause Cause, changes *Changes) {
 // writeEvents takes the counter's lock even if there is no event, since that is what a backup holds
 // to keep the environment still.
 func (tx *Tx) writeEvents(ctx context.Context) error {
-	_, err := tx.run(ctx, `
+	rows, err := tx.run(ctx, `
 		MERGE (e:Environment {env: $env}) ON CREATE SET e.events = 0, e.expired = 0
 		`+lock("e")+`
 		WITH e, e.events AS last, datetime.realtime('UTC') AS now
-		WHERE size($events) > 0
-		SET e.events = last + size($events), e.time = CASE WHEN e.time > now THEN e.time ELSE now END
-		WITH last, e.time AS time
-		UNWIND range(1, size($events)) AS n
-		CREATE (v:Event {env: $env, number: last + n, time: time}) SET v += $events[n - 1]`,
-		params{"events": append([]params{}, tx.events...)})
+		WITH e, last, CASE WHEN e.time > now THEN e.time ELSE now END AS time
+		FOREACH (n IN range(1, size($events)) |
+			CREATE (v:Event {env: $env, number: last + n, time: time})
+			SET v += $events[n - 1], e.events = last + n, e.time = time)
+		RETURN e.restoring`, params{"events": append([]params{}, tx.events...)})
+	if err == nil && rows[0].bool(0) {
+		return fmt.Errorf("the environment %s is being restored: wait, or run `inventory restore` again if it was cut short", tx.env.name)
+	}
 	return err
 }
 

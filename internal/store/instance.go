@@ -20,7 +20,7 @@ import (
 //
 // The node has a property for each field, by its JSON name, and also: env; address, service, node,
 // index and type, for people and filters; offer, which is the shape while the instance is Offered and
-// is absent otherwise; seen, dependents, linked and version; sealed; and the matcher's flat form.
+// is absent otherwise; seen, dependents, linked and version; shrunk; sealed; and the matcher's flat form.
 type InstanceRecord struct {
 	ID    string         `json:"id"`
 	Key   string         `json:"key"`

@@ -11,8 +11,11 @@ import (
 // Format is the version of the graph's layout that this release reads and writes.
 const Format = 1
 
-// migrations take a graph from each format to the next, the first from 1 to 2.
-func migrations() []func(context.Context, *transaction) error { return nil }
+// migration takes the named environments from one format to the next.
+type migration func(ctx context.Context, t *transaction, environments []string) error
+
+// migrations are in order, the first from format 1 to 2. They also run on a restored backup.
+func migrations() []migration { return nil }
 
 // index is an index, or a uniqueness constraint with the index behind it.
 type index struct {
@@ -50,6 +53,15 @@ func indexes() []index {
 	}
 }
 
+// labels are all the labels of the graph, which are what a backup copies.
+func labels() []string {
+	names := []string{"Webhook"}
+	for _, x := range indexes() {
+		names = append(names, x.label)
+	}
+	return distinct(names)
+}
+
 func (x index) statement() string {
 	keys := "(n." + strings.ReplaceAll(x.keys, ", ", ", n.") + ")"
 	if x.unique {
@@ -68,7 +80,7 @@ func (s *Store) prepare(ctx context.Context) error {
 	if len(rows) > 0 {
 		stored = rows[0].int(0)
 	}
-	if err := checkFormat(stored); err != nil {
+	if err := checkFormat(stored, Format); err != nil {
 		return err
 	}
 	ctx = withTimeout(ctx, time.Hour)
@@ -81,33 +93,41 @@ func (s *Store) prepare(ctx context.Context) error {
 	return s.transact(ctx, func(t *transaction) error { return migrate(ctx, t, migrations()) })
 }
 
-func checkFormat(version int) error {
-	if version > Format {
-		return fmt.Errorf("it is in format %d, which a later release wrote; this one reads up to format %d, so upgrade inventory", version, Format)
+func checkFormat(version, latest int) error {
+	if version > latest {
+		return fmt.Errorf("it is in format %d, which a later release wrote; this one reads up to format %d, so upgrade inventory", version, latest)
 	}
 	return nil
 }
 
 // migrate holds the lock of the Format node, so that of servers that start together one does the work.
-func migrate(ctx context.Context, t *transaction, steps []func(context.Context, *transaction) error) error {
+func migrate(ctx context.Context, t *transaction, steps []migration) error {
 	latest := len(steps) + 1
 	rows, err := t.run(ctx, `
 		MERGE (f:Format {name: 'inventory'}) ON CREATE SET f.version = $latest
-		`+lock("f")+` RETURN f.version`, params{"latest": latest})
+		`+lock("f")+` 
+		RETURN f.version, COLLECT { MATCH (e:Environment) RETURN e.env }`, params{"latest": latest})
 	if err != nil {
 		return err
 	}
 	stored := rows[0].int(0)
 	if stored >= latest {
-		return checkFormat(stored)
+		return checkFormat(stored, latest)
 	}
-	for n, step := range steps[stored-1:] {
-		if err := step(ctx, t); err != nil {
-			return fmt.Errorf("migrating from format %d: %w", stored+n, err)
-		}
+	if err := upgrade(ctx, t, steps, stored, rows[0].texts(1)); err != nil {
+		return err
 	}
 	_, err = t.run(ctx, "MATCH (f:Format {name: 'inventory'}) SET f.version = $latest", params{"latest": latest})
 	return err
+}
+
+func upgrade(ctx context.Context, t *transaction, steps []migration, from int, environments []string) error {
+	for n, step := range steps[max(from, 1)-1:] {
+		if err := step(ctx, t, environments); err != nil {
+			return fmt.Errorf("migrating from format %d: %w", from+n, err)
+		}
+	}
+	return nil
 }
 
 // lock is a clause that takes a node's write lock until the transaction ends, and changes nothing.

@@ -268,6 +268,15 @@ func (h *heldInstance) settleAllocations() (err error) {
 	return nil
 }
 
+func (h *heldInstance) overbooked() (resource, bool) {
+	for at := range h.allocated {
+		if left, sized := remaining(&h.Instance, h.allocated, at); sized && left < 0 {
+			return at, true
+		}
+	}
+	return resource{}, false
+}
+
 // remaining is what allocations leave of a resource, if the instance gives it a size.
 func remaining(i *topology.Instance, allocated ledger, at resource) (left float64, sized bool) {
 	capability := i.Capabilities[at.capability]

@@ -85,6 +85,10 @@ func (h *heldInstance) properties(env string) params {
 	p["address"], p["service"], p["node"], p["index"] = h.Address.String(), h.Address.Service, string(h.Address.Path), h.Address.Index
 	p["template"], p["revision"], p["details"], p["sealed"] = orNull(r.Template), r.Revision, orNull(r.Details), orNull(r.sealed)
 	p["properties"], p["attributes"], p["capabilities"] = orNull(r.Properties), orNull(r.Attributes), orNull(r.Capabilities)
+	// No commit allocates past a size, so here it is the size that has come down.
+	if _, over := h.overbooked(); over {
+		p["shrunk"] = true
+	}
 	return withoutNulls(h.volatile(p))
 }
 
