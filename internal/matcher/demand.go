@@ -1,8 +1,6 @@
 package matcher
 
 import (
-	"context"
-
 	"example.com/inventory/internal/topology"
 	"example.com/inventory/internal/tosca"
 )
@@ -24,9 +22,10 @@ type Demand struct {
 	// those in Held that still match too.
 	Count int
 	All   bool
-	// Held are the ids of the targets that the source has for this requirement's name. Demands of one
-	// source and one name get different targets where they can; one demand's always differ.
-	Held []string
+	// Held are the ids of the targets that it has already, from which new ones always differ. Beside
+	// are those of the source's other assignments of the same name: demands of one source and one
+	// name get different targets where they can.
+	Held, Beside []string
 	// Optional demands are placed last, and get what there is.
 	Optional bool
 	// Allocation is by property of the target's capability, not yet read by that property's type.
@@ -69,6 +68,8 @@ type Request struct {
 	Skip func(id string) bool
 	// Freed are stored relationships that the plan removes, whose allocations may be taken again.
 	Freed []*topology.Relationship
+	// Taken are relationships that the plan has decided already, whose allocations are not stored yet.
+	Taken []*topology.Relationship
 }
 
 // Target is a chosen instance. One from the store comes without its Outgoing.
@@ -86,18 +87,3 @@ type Placement struct {
 	// Failure says why there are fewer targets than it asked for. It is a *Refusal.
 	Failure error
 }
-
-// Place answers every demand, in order. Its error is for a failing store or a faulty filter.
-func Place(ctx context.Context, inventory Inventory, request Request) ([]Placement, error) {
-	panic("unwritten")
-}
-
-// Fits says why an instance, which the demand has or might keep, does not serve it: its type, a
-// clause of the filter, or no such capability. It does not look at free capacity, and a clause
-// that is not known yet passes. It returns the target as Place would.
-func Fits(graph topology.Graph, demand *Demand, instance *topology.Instance) (target Target, misfit string, err error) {
-	panic("unwritten")
-}
-
-// Inventory is the store's search for candidates in one environment.
-type Inventory interface{}

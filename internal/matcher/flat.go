@@ -7,6 +7,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"example.com/inventory/internal/topology"
 	"example.com/inventory/internal/tosca"
 )
 
@@ -76,6 +77,24 @@ func child(key, name string) string {
 	return string(out)
 }
 
+// Flatten gives an instance's flat form. Secrets and unknown values are never flat.
+func Flatten(i *topology.Instance) Flat {
+	f := Flat{}
+	f.AddNode(i.Shape, i.Properties, i.Attributes)
+	for name, c := range i.Capabilities {
+		if len(c.Inner) > 0 {
+			f.addCapabilityValues(i.Shape, name, c.Properties, c.Attributes)
+			f[mappedKey(name)] = true
+		} else {
+			f.AddCapability(i.Shape, name, c.Properties, c.Attributes, c.Allocated)
+		}
+	}
+	return f
+}
+
+// mappedKey is true in place of the free keys of a capability whose capacity inner instances hold.
+func mappedKey(capability string) string { return child(freePrefix, capability) }
+
 // AddNode adds a node's own values. Secrets and unknown values are never flat.
 func (f Flat) AddNode(shape *tosca.Shape, properties, attributes tosca.Values) {
 	f.addAll(propertyPrefix, properties, shape.Properties, nil)
@@ -85,17 +104,31 @@ func (f Flat) AddNode(shape *tosca.Shape, properties, attributes tosca.Values) {
 // AddCapability adds a capability's values, and what is left of each numeric property once the
 // allocated amounts, which are by property and in canonical units, are taken from it.
 func (f Flat) AddCapability(shape *tosca.Shape, name string, properties, attributes tosca.Values, allocated map[string]float64) {
-	capability := shape.Capabilities[name]
-	if capability == nil {
-		return
-	}
-	f.addAll(child(capabilityPrefix, name), properties, capability.Properties, nil)
-	f.addAll(child(capabilityAttributePrefix, name), attributes, capability.Attributes, capability.Properties)
+	f.addCapabilityValues(shape, name, properties, attributes)
 	for property, v := range properties {
-		if size, ok := visible(typeOf(capability.Properties[property]), v).Number(); ok {
-			f.add(FreeKey(name, property), nil, tosca.FloatValue(Remaining(size, allocated[property])), 0)
+		if t := allocatable(shape, name, property); t != nil {
+			if size, ok := visible(t, v).Number(); ok {
+				f.add(FreeKey(name, property), nil, tosca.FloatValue(Remaining(size, allocated[property])), 0)
+			}
 		}
 	}
+}
+
+func (f Flat) addCapabilityValues(shape *tosca.Shape, name string, properties, attributes tosca.Values) {
+	if capability := shape.Capabilities[name]; capability != nil {
+		f.addAll(child(capabilityPrefix, name), properties, capability.Properties, nil)
+		f.addAll(child(capabilityAttributePrefix, name), attributes, capability.Attributes, capability.Properties)
+	}
+}
+
+// allocatable is the type of a capability's property if that is a number or a scalar, and else nil.
+func allocatable(shape *tosca.Shape, capability, property string) *tosca.DataType {
+	if c := shape.Capabilities[capability]; c != nil {
+		if t := typeOf(c.Properties[property]); t != nil && (t.Kind == tosca.Integer || t.Kind == tosca.Float || t.Kind == tosca.Scalar) {
+			return t
+		}
+	}
+	return nil
 }
 
 // Remaining is what is left of a size, without the error that binary arithmetic adds: ten
@@ -142,6 +175,7 @@ func (f Flat) add(key string, t *tosca.DataType, v tosca.Value, depth int) {
 			f[key] = flat
 		}
 	case isComplex(t) && depth < maxFlatDepth:
+		f[key+keysSuffix] = sortedKeys(v.Fields())
 		for name, field := range v.Fields() {
 			f.add(child(key, name), typeOf(t.Properties[name]), field, depth+1)
 		}
@@ -192,6 +226,7 @@ func flatValues(values []tosca.Value) []any {
 }
 
 func cutText(text string) string {
+	text = strings.ToValidUTF8(text, "\uFFFD")
 	if len(text) > maxFlatText {
 		if characters := []rune(text); len(characters) > maxFlatText {
 			return string(characters[:maxFlatText])

@@ -99,15 +99,24 @@ func (e *Expr) apply(f *builtin, args []Value, in *Context) (Value, error) {
 	for i, arg := range args {
 		if err := f.checkKind(i, arg.kind); err != nil {
 			if f.result == Boolean {
-				return BoolValue(false), nil // candidates of unlike types meet the same filter
+				return BoolValue(false), nil
 			}
-			return Value{}, err
+			return in.forgive(Value{}, err)
 		}
 	}
 	if f.query != nil {
 		return f.query(args, in)
 	}
-	return f.pure(args)
+	return in.forgive(f.pure(args))
+}
+
+// forgive makes what a filter cannot compute absent, because candidates of unlike types meet the
+// same filter. A bad pattern is the filter's own fault.
+func (in *Context) forgive(v Value, err error) (Value, error) {
+	if err != nil && in.Filtering && !errors.Is(err, ErrPattern) {
+		return Value{}, nil
+	}
+	return v, err
 }
 
 // collect builds a list or a map, which keeps the marks of its entries. Outside a filter a map
@@ -203,7 +212,7 @@ func truth(e *Expr, in *Context) (Value, error) {
 	switch {
 	case err != nil || v.kind == Boolean || v.marks&unknown != 0:
 		return v, err
-	case v.IsAbsent():
+	case v.IsAbsent() || in.Filtering:
 		return BoolValue(false), nil
 	default:
 		return Value{}, fmt.Errorf("%s is not a boolean", v.Quoted())

@@ -40,7 +40,8 @@ type Context struct {
 	Self  Entity
 	// Value is what $value gives, inside a validation clause.
 	Value Value
-	// Filtering makes every secret read as absent, so that a filter cannot probe one.
+	// Filtering makes every secret read as absent, so that a filter cannot probe one, and so too
+	// what cannot be computed, such as the length of a number.
 	Filtering bool
 }
 

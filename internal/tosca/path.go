@@ -160,9 +160,9 @@ func alongPath(reading Reading) func([]Value, *Context) (Value, error) {
 			return Value{}, err
 		}
 		if len(entities) > 0 && len(path.Moves) > 0 && path.Moves[0].Way == ToCapability && path.Moves[0].Name != "" {
-			// Only a relationship has a capability with no name.
-			own, err := entities[0].Follow(ToCapability, "", 0)
-			if err == nil && len(own) > 0 {
+			// Only a relationship has a target.
+			target, err := entities[0].Follow(ToTarget, "", 0)
+			if err == nil && len(target) > 0 {
 				path, err = ParsePath(args, true)
 			}
 			if err != nil {
