@@ -46,3 +46,25 @@ generate: ## Generate the GraphQL executor from graph/*.graphqls
 
 check-generated: generate ## Fail if the generated code was stale
 	git diff --exit-code -- graph
+
+.PHONY: web web-check test-browser bench
+
+web/node_modules: web/package-lock.json
+	cd web && npm ci --ignore-scripts --loglevel=error
+	touch $@
+
+web: web/node_modules ## Build the console into web/dist, which is committed (needs Node.js)
+	cd web && npm run --silent build
+
+web-check: web/node_modules ## Check the console's types and tests, and fail if web/dist is stale
+	cd web && npm run --silent check
+	set -e; fresh=$$(mktemp -d); trap 'rm -r "$$fresh"' EXIT; \
+		(cd web && npx vite build --logLevel warn --outDir "$$fresh" --emptyOutDir); \
+		diff -rq web/dist "$$fresh" || { echo 'web/dist is stale: run make web' >&2; exit 1; }
+
+test-browser: build web/node_modules ## Use the console in Chromium, against a real server
+	cd web && npm run --silent test:browser
+
+bench: build ## Time inventory beside its peers; BENCH='-help' lists the flags
+	bench/peers/install
+	$(GO) run ./bench $(BENCH)
