@@ -17,5 +17,5 @@ func (a *app) addCommands(root *cobra.Command) {
 
 	group("Agents")
 
-	group("Backups")
+	group("Backups", a.backupCommand(), a.restoreCommand())
 }
