@@ -50,9 +50,8 @@ func (h *home) serverCommand() []string {
 		h.java, "-Xmx" + h.Heap,
 		"-XX:+ExitOnOutOfMemoryError", "-XX:+DisableExplicitGC", "-XX:-UsePerfData",
 		"-XX:+UnlockExperimentalVMOptions", "-XX:+TrustFinalNonStaticFields",
-		// Start with room for Neo4j's classes and first queries, which
-		// otherwise cost several full collections.
-		"-XX:MetaspaceSize=256m", "-XX:InitialRAMPercentage=4",
+		// Room for Neo4j's classes, which otherwise cost several full collections.
+		"-XX:MetaspaceSize=256m",
 		"-Dio.netty.tryReflectionSetAccessible=true", "-Djdk.nio.maxCachedBufferSize=1024",
 		"--add-opens=java.base/java.nio=ALL-UNNAMED",
 		"--add-opens=java.base/java.io=ALL-UNNAMED",

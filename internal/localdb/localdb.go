@@ -107,18 +107,27 @@ func Running(dir string) (Access, error) {
 	return access, json.Unmarshal(text, &access)
 }
 
-// firstLaunch picks another port when a free one was taken before Java bound it.
+// firstLaunch keeps the port of the last start while that is free. A process that an operation left
+// running is kept from the database by the port's number, and outlives a restart.
 func (h *home) firstLaunch(ctx context.Context) (p *process, err error) {
 	if h.Port != 0 {
 		return h.launch(ctx)
 	}
+	last, _ := os.ReadFile(h.path("port"))
+	h.Port, _ = strconv.Atoi(string(last))
 	for range 3 {
-		if h.Port, err = freePort(); err != nil {
+		if h.Port == 0 {
+			if h.Port, err = freePort(); err != nil {
+				return nil, err
+			}
+		}
+		if err := writeFile(h.path("port"), strconv.Itoa(h.Port)); err != nil {
 			return nil, err
 		}
 		if p, err = h.launch(ctx); !errors.Is(err, errPortInUse) {
 			break
 		}
+		h.Port = 0
 	}
 	return p, err
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"os/exec"
 	"strings"
@@ -53,6 +54,11 @@ func (h *home) launch(ctx context.Context) (*process, error) {
 		return nil, err
 	}
 	defer running.Close()
+	probe, err := net.Listen("tcp", h.address()) // seconds sooner than Java would tell
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", errPortInUse, err)
+	}
+	probe.Close()
 	if err := h.writeSettings(); err != nil {
 		return nil, err
 	}

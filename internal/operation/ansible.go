@@ -160,8 +160,8 @@ func (j *job) runPlaybook(ctx context.Context) (tosca.Values, error) {
 		"TOSCA_SCRATCH=" + j.Folders().Scratch, "ANSIBLE_HOME=" + j.scratch("ansible"), "ANSIBLE_LOCAL_TEMP=" + j.scratch("ansible/tmp"),
 		"ANSIBLE_CALLBACK_PLUGINS=" + j.scratch("callbacks"), "ANSIBLE_DISPLAY_FAILED_STDERR=1", "ANSIBLE_NOCOLOR=1",
 		"ANSIBLE_PYTHON_INTERPRETER=auto_silent", "ANSIBLE_ROLES_PATH=" + path.Join(j.Folders().Artifacts, "roles") + ":/usr/share/ansible/roles:/etc/ansible/roles",
-		// Modules go through a pipe where they can, and else to a folder in memory: their arguments hold inputs.
-		"ANSIBLE_PIPELINING=1", "ANSIBLE_REMOTE_TEMP=/tmp/.ansible-" + path.Base(j.Folders().Scratch),
+		// Modules hold inputs, so they go through a pipe where they can, and never to the work folder.
+		"ANSIBLE_PIPELINING=1", "ANSIBLE_REMOTE_TEMP=/tmp",
 		"ANSIBLE_SSH_ARGS=-F " + j.scratch(remote.OpenSSHConfig) + " -o ControlMaster=auto -o ControlPersist=10s",
 		"ANSIBLE_SSH_CONTROL_PATH_DIR=" + j.Folders().Scratch, "PYTHONDONTWRITEBYTECODE=1",
 	}

@@ -20,6 +20,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"example.com/inventory/internal/operation/place"
 	"example.com/inventory/internal/tosca"
 )
 
@@ -180,8 +181,8 @@ func (c *caller) send(ctx context.Context, r *request) (*response, error) {
 		var again bool
 		if err != nil {
 			fmt.Fprintf(c.stdout, "%s: %v\n", r, err)
-			again = !connected || r.idempotent
-			if err = fmt.Errorf("%s: %w", r, err); !again {
+			again = (!connected || r.idempotent) && !errors.Is(err, place.ErrDeniedPort)
+			if err = fmt.Errorf("%s: %w", r, err); connected && !again {
 				err = fmt.Errorf("%w; it may have been carried out, so it was not repeated", err)
 			}
 		} else {

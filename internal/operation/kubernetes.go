@@ -63,7 +63,7 @@ func (j *job) runManifest(ctx context.Context) (tosca.Values, error) {
 			return nil, fmt.Errorf("the instance's stored state is not that of a manifest: %w", err)
 		}
 	}
-	switch j.action() {
+	switch j.Action {
 	case destroy:
 		if err := j.kubectl(ctx, j.onManifest("delete", "--ignore-not-found")...); err != nil {
 			return nil, err

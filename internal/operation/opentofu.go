@@ -14,8 +14,7 @@ import (
 )
 
 const (
-	stateFile = "tool.tfstate"
-	// stateInterval bounds how much of an apply is forgotten if the server is killed during it.
+	stateFile     = "tool.tfstate"
 	stateInterval = time.Second
 )
 
@@ -43,7 +42,9 @@ type module struct {
 }
 
 func (j *job) runModule(ctx context.Context) (tosca.Values, error) {
-	action := j.action()
+	if err := j.recoverState(); err != nil {
+		return nil, err
+	}
 	program, err := j.query(ctx, "preparing the module", []string{"sh", "-c", prepareModule, "sh", j.Folders().Artifacts}, nil)
 	if err != nil {
 		return nil, err
@@ -59,20 +60,38 @@ func (j *job) runModule(ctx context.Context) (tosca.Values, error) {
 		return nil, err
 	}
 	options := []string{"-input=false", "-compact-warnings", "-state=" + j.scratch(stateFile), "-var-file=" + j.scratch("inputs.tfvars.json")}
-	if action == diff {
+	if j.Action == diff {
 		err = j.run(ctx, m.name("plan"), m.command("plan", append(options, "-detailed-exitcode")...), m.env(), j.stdout)
 		if exitStatus(err) == 2 {
 			err = errDrift
 		}
 	} else {
 		err = m.keepingState(func() error {
-			return j.run(ctx, m.name(string(action)), m.command(string(action), append(options, "-auto-approve", "-backup=-")...), m.env(), j.stdout)
+			return j.run(ctx, m.name(string(j.Action)), m.command(string(j.Action), append(options, "-auto-approve", "-backup=-")...), m.env(), j.stdout)
 		})
 	}
 	if err != nil || len(j.Outputs) == 0 {
 		return nil, err
 	}
 	return m.outputs(ctx)
+}
+
+// recoverState takes up the state of an apply during which the server died, if it is the later one.
+func (j *job) recoverState() error {
+	if j.saveState == nil {
+		return errors.New("there is nowhere to keep the module's state")
+	}
+	var stored, found struct {
+		Lineage string
+		Serial  int
+	}
+	kept := j.Kept()
+	_, _ = json.Unmarshal(j.State, &stored), json.Unmarshal(kept, &found) // either may be empty
+	if found.Lineage == "" || stored.Lineage != "" && (found.Lineage != stored.Lineage || found.Serial <= stored.Serial) {
+		return nil
+	}
+	j.State = kept
+	return j.saveState(kept)
 }
 
 func (m *module) name(verb string) string { return path.Base(m.program) + " " + verb }
@@ -83,11 +102,10 @@ func (m *module) command(verb string, options ...string) []string {
 
 func (m *module) env() []string { return []string{"TF_IN_AUTOMATION=1", "CHECKPOINT_DISABLE=1"} }
 
-// keepingState stores the state as it changes during a command, and when that has ended in any way.
+// keepingState stores the state whenever the tool writes it during a command, and when that has ended in any way.
 func (m *module) keepingState(command func() error) error {
-	if m.saveState == nil {
-		return errors.New("there is nowhere to keep the module's state")
-	}
+	m.keep = stateFile
+	defer func() { m.keep = "" }()
 	saved := m.State
 	save := func() error {
 		state, err := m.Read(stateFile)

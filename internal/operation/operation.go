@@ -30,9 +30,9 @@ type Call struct {
 	Implementation *tosca.Implementation
 	// Context works out the properties of the primary artifact.
 	Context tosca.Context
-	// Artifacts are the node's own, by name. They are copied along with the implementation.
+	// Artifacts are the node's own, by name. They travel with a playbook, and to their deploy_path on create.
 	Artifacts map[string]*tosca.Artifact
-	// Inputs must all be known. One that ArtifactValue made becomes the path of the copy.
+	// Inputs must all be known. One that $get_artifact gave becomes the path of the copy.
 	Inputs  tosca.Values
 	Outputs map[string]*tosca.Output
 	// Secrets are masked besides those among the inputs and properties.

@@ -3,15 +3,12 @@ package operation
 import (
 	"bytes"
 	"context"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"os"
-	"path"
 	"slices"
-	"strings"
 
 	"example.com/inventory/internal/operation/place"
 	"example.com/inventory/internal/topology"
@@ -24,6 +21,7 @@ type order struct {
 	Kind      kind
 	Tool      Tool
 	Operation string
+	Action    action
 	StepKey   string
 
 	Bundle place.Bundle
@@ -39,6 +37,11 @@ type order struct {
 	Env            []string
 	Outputs        []string
 	State          []byte
+	// AllOutputs returns the whole of $TOSCA_OUTPUTS as one output, named outputs.
+	AllOutputs bool
+	// OnHost is set away from the server. Deploy then gives the file of the bundle to put at each path.
+	OnHost bool
+	Deploy map[string]string
 }
 
 const topologyVariable = "TOSCA_TOPOLOGY"
@@ -63,6 +66,11 @@ func (r *Runner) order(ctx context.Context, call *Call, log *transcript) (o *ord
 	if o.Kind, o.Tool, err = r.kindOf(primary); err != nil {
 		return nil, fmt.Errorf("%s: %w", primary.Path, err)
 	}
+	if o.Kind == moduleKind || o.Kind == manifestKind {
+		if o.Action, err = actionOf(call); err != nil {
+			return nil, err
+		}
+	}
 	if o.Kind == configurationKind {
 		err = r.inlineConfiguration(o)
 	} else if primary.Digest == "" {
@@ -86,12 +94,9 @@ func (r *Runner) order(ctx context.Context, call *Call, log *transcript) (o *ord
 }
 
 func (o *order) addPrivate(variable, name string, data []byte) {
-	if o.Private == nil {
-		o.Private, o.FileVariables = map[string][]byte{}, map[string]string{}
-	}
-	o.Private[name] = data
+	o.Private = with(o.Private, name, data)
 	if variable != "" {
-		o.FileVariables[variable] = name
+		o.FileVariables = with(o.FileVariables, variable, name)
 	}
 }
 
@@ -140,111 +145,6 @@ func (o *order) addTopology(ctx context.Context, call *Call) error {
 	return err
 }
 
-const artifactScheme = "artifact://"
-
-// ArtifactValue is what $get_artifact gives. As an input it becomes the path of the artifact's copy.
-func ArtifactValue(a *tosca.Artifact) tosca.Value {
-	if a.Digest == "" {
-		return tosca.StringValue(a.Path)
-	}
-	return tosca.StringValue(artifactScheme + a.Path)
-}
-
-// pack chooses the files that travel with the step. The template's own text never does, since it may
-// hold secrets.
-func (o *order) pack(call *Call) {
-	impl := call.Implementation
-	all := impl.Primary.Files
-	roots := []string{impl.Primary.Path}
-	for _, a := range impl.Dependencies {
-		roots = append(roots, a.Path)
-	}
-	for _, name := range slices.Sorted(maps.Keys(call.Artifacts)) {
-		roots = append(roots, call.Artifacts[name].Path)
-	}
-	o.Bundle.Files = map[string][]byte{}
-	for _, a := range slices.Concat([]*tosca.Artifact{impl.Primary}, impl.Dependencies, slices.Collect(maps.Values(call.Artifacts))) {
-		o.include(a.Files, a.Path)
-	}
-	o.includeInputs(all)
-	switch o.Kind {
-	case scriptKind:
-		if source, ok := o.Bundle.Files[o.Primary]; ok {
-			o.Bundle.Files[o.Primary] = cleanScript(source)
-		}
-	case playbookKind:
-		o.includeBesidePrimary(roots[1:])
-	}
-	o.Bundle.Digest = bundleDigest(o, call)
-}
-
-// include adds a file, or all of a folder.
-func (o *order) include(files map[string][]byte, name string) bool {
-	if data, ok := files[name]; ok {
-		o.Bundle.Files[name] = data
-		return true
-	}
-	found := false
-	for file, data := range files {
-		if strings.HasPrefix(file, name+"/") || name == "." {
-			o.Bundle.Files[file], found = data, true
-		}
-	}
-	return found
-}
-
-func (o *order) includeInputs(files map[string][]byte) {
-	for input, v := range o.Inputs {
-		if v.Kind() != tosca.String {
-			continue
-		}
-		if name, ok := strings.CutPrefix(v.Reveal(), artifactScheme); ok && o.include(files, name) {
-			if o.ArtifactInputs == nil {
-				o.ArtifactInputs = map[string]string{}
-			}
-			o.ArtifactInputs[input] = name
-		}
-	}
-	if o.ArtifactInputs != nil {
-		o.Inputs = maps.Clone(o.Inputs)
-	}
-}
-
-// includeBesidePrimary also puts each file or folder next to the primary artifact, under its base name.
-func (o *order) includeBesidePrimary(roots []string) {
-	names := slices.Sorted(maps.Keys(o.Bundle.Files))
-	for _, root := range roots {
-		beside := path.Join(path.Dir(o.Primary), path.Base(root))
-		if slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(name+"/", beside+"/") }) {
-			continue
-		}
-		for _, name := range names {
-			if strings.HasPrefix(name+"/", root+"/") {
-				o.Bundle.Files[beside+name[len(root):]] = o.Bundle.Files[name]
-			}
-		}
-	}
-}
-
-// bundleDigest leans on the artifacts' own digests, so that a step does not hash large files again.
-func bundleDigest(o *order, call *Call) string {
-	parts := []string{string(o.Kind), o.Primary, call.Implementation.Primary.Digest}
-	for _, a := range call.Implementation.Dependencies {
-		parts = append(parts, a.Path, a.Digest)
-	}
-	for _, name := range slices.Sorted(maps.Keys(call.Artifacts)) {
-		parts = append(parts, call.Artifacts[name].Path, call.Artifacts[name].Digest)
-	}
-	hash := sha256.New()
-	hash.Write([]byte(strings.Join(parts, "\x00")))
-	if o.ArtifactInputs != nil {
-		for _, name := range slices.Sorted(maps.Keys(o.Bundle.Files)) {
-			fmt.Fprintf(hash, "\x00%s\x00%x", name, sha256.Sum256(o.Bundle.Files[name]))
-		}
-	}
-	return fmt.Sprintf("%x", hash.Sum(nil)[:12])
-}
-
 // inlineConfiguration makes the order run the text of a SoftwareConfiguration, with its deployment's
 // parameters as the inputs. The text is a private file, since it may be secret.
 func (r *Runner) inlineConfiguration(o *order) error {
@@ -264,6 +164,6 @@ func (r *Runner) inlineConfiguration(o *order) error {
 	parameters := tosca.Values{}
 	maps.Copy(parameters, o.Inputs["defaults"].Fields())
 	maps.Copy(parameters, o.Inputs["parameters"].Fields())
-	o.Inputs = parameters
+	o.Inputs, o.Outputs, o.AllOutputs = parameters, nil, true
 	return nil
 }

@@ -141,6 +141,7 @@ func (r *Runner) dispatch(ctx context.Context, call *Call, log *transcript) (raw
 		return nil, false, err
 	}
 	j := &job{order: o, stdout: log.stdout(), stderr: log.stderr(), saveState: call.SaveState, parseYAML: r.config.ParseYAML}
+	o.OnHost = site.agent != "" || site.address != "" && o.Kind != playbookKind
 	if site.agent != "" {
 		raw, err = r.agents.delegate(ctx, agentKey{call.Environment, site.agent}, j)
 		return raw, false, err

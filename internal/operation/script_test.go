@@ -98,7 +98,7 @@ func artifactsTravel(t *testing.T, b *bed, on scriptMaker) {
 	}
 	call := on("")
 	call.Implementation = &tosca.Implementation{Primary: artifact("bin/op.sh", "", files...), Dependencies: []*tosca.Artifact{artifact("lib", "", files...)}}
-	call.Inputs["PAGE"] = operation.ArtifactValue(artifact("site/index.html", "", files...))
+	call.Inputs["PAGE"] = artifact("site/index.html", "", files...).Location()
 	want(t, b.succeed(call).log, "hello\npage\nbin\nlib\nsite\n")
 
 	want(t, b.succeed(on("cat note")).log, "kept\n")

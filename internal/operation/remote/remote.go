@@ -39,7 +39,7 @@ func (l *Login) identity() string {
 
 const (
 	// OpenSSH allows ten sessions on a connection. A step has one, and a second now and then.
-	maxSteps = 4
+	maxSteps = 8
 	idleTime = time.Minute
 	// A host is given up when it does not answer within pingInterval.
 	pingInterval     = 20 * time.Second
@@ -103,6 +103,21 @@ func (c *connection) alive() bool {
 		return false
 	default:
 		return true
+	}
+}
+
+// session waits its turn where the host limits sessions more tightly than we do.
+func (c *connection) session(ctx context.Context) (*ssh.Session, error) {
+	for {
+		session, err := c.NewSession()
+		if refused := (*ssh.OpenChannelError)(nil); !errors.As(err, &refused) {
+			return session, err
+		}
+		select {
+		case <-ctx.Done():
+			return nil, err
+		case <-time.After(50 * time.Millisecond):
+		}
 	}
 }
 
@@ -196,7 +211,7 @@ func (p *Pool) handshake(ctx context.Context, l *Login, signer ssh.Signer, reach
 	conn, channels, requests, err := ssh.NewClientConn(transport, l.Address, &ssh.ClientConfig{
 		User: l.User, Auth: []ssh.AuthMethod{ssh.PublicKeys(signer)}, HostKeyAlgorithms: check.algorithms(),
 		HostKeyCallback: func(_ string, _ net.Addr, key ssh.PublicKey) error {
-			if c.Client == nil { // it is called again whenever the keys are renewed
+			if c.hostKey == nil { // it is called again whenever the keys are renewed
 				c.hostKey = key
 			}
 			return check.verify(key)
@@ -232,8 +247,16 @@ func (c *connection) ping() {
 			return
 		case <-time.After(pingInterval):
 		}
-		silence := time.AfterFunc(pingInterval, func() { c.Close() })
-		_, _, _ = c.SendRequest("keepalive@openssh.com", true, nil)
-		silence.Stop()
+		c.answers()
 	}
+}
+
+// answers asks the host for a sign of life, and gives the connection up if none comes.
+func (c *connection) answers() bool {
+	defer time.AfterFunc(pingInterval, func() { c.Close() }).Stop()
+	if _, _, err := c.SendRequest("keepalive@openssh.com", true, nil); err != nil {
+		c.Close()
+		<-c.broken
+	}
+	return c.alive()
 }

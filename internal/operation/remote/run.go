@@ -78,7 +78,7 @@ func (w *workspace) Run(ctx context.Context, c place.Command) (int, error) {
 	if err := w.flush(ctx); err != nil {
 		return 0, fmt.Errorf("copying the step's files: %w", err)
 	}
-	session, err := w.connection.NewSession()
+	session, err := w.connection.session(ctx)
 	if err != nil {
 		return 0, err
 	}

@@ -32,11 +32,23 @@ chmod 755 "$new"
 rm -rf "$new"`
 
 // Open prepares one step on a host. Its folders are under .inventory in the user's home.
-func (p *Pool) Open(ctx context.Context, l *Login, owner place.Owner, bundle place.Bundle) (place.Workspace, error) {
-	c, release, err := p.connect(ctx, l)
-	if err != nil {
-		return nil, err
+func (p *Pool) Open(ctx context.Context, l *Login, owner place.Owner, bundle place.Bundle) (w place.Workspace, err error) {
+	// A host that was restarted since the last step has left us a connection that only looks alive.
+	for range 2 {
+		c, release, failure := p.connect(ctx, l)
+		if failure != nil {
+			return nil, failure
+		}
+		if w, err = c.open(ctx, release, owner, bundle); err == nil {
+			return w, nil
+		} else if c.answers() {
+			break
+		}
 	}
+	return nil, fmt.Errorf("preparing the step on %s: %w", l.Address, err)
+}
+
+func (c *connection) open(ctx context.Context, release func(), owner place.Owner, bundle place.Bundle) (place.Workspace, error) {
 	select {
 	case c.slots <- struct{}{}:
 	case <-ctx.Done():
@@ -46,7 +58,7 @@ func (p *Pool) Open(ctx context.Context, l *Login, owner place.Owner, bundle pla
 	w := &workspace{connection: c, release: func() { <-c.slots; release() }, unsent: map[string][]byte{}}
 	if err := w.prepare(ctx, owner, bundle); err != nil {
 		w.Close()
-		return nil, fmt.Errorf("preparing the step on %s: %w", l.Address, err)
+		return nil, err
 	}
 	return w, nil
 }
@@ -114,7 +126,7 @@ func shellCommand(script string, args ...string) string {
 
 // shell runs a short script of our own, one command to a line, and returns what it printed.
 func (c *connection) shell(ctx context.Context, input []byte, script string, args ...string) ([]byte, error) {
-	session, err := c.NewSession()
+	session, err := c.session(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -172,6 +184,8 @@ func (w *workspace) Read(name string) ([]byte, error) {
 	}
 	return nil, errors.New("the host did not send the file")
 }
+
+func (w *workspace) Kept() []byte { return nil }
 
 func (w *workspace) Dial(ctx context.Context, address string) (net.Conn, error) {
 	return w.connection.DialContext(ctx, "tcp", address)

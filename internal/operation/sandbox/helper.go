@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -39,6 +40,7 @@ type helper struct {
 	scratch  greeting
 	null     *os.File
 	cells    map[string]*cell
+	keeping  bool
 	// pipes counts the output pipes that some process still holds open.
 	pipes atomic.Int64
 
@@ -104,7 +106,7 @@ func (h *helper) accept(listener *net.UnixListener) error {
 			return err
 		}
 		h.mu.Lock()
-		unused := h.childless && h.pipes.Load() == 0
+		unused := h.childless && h.pipes.Load() == 0 && !h.keeping
 		h.mu.Unlock()
 		var info syscall.Stat_t
 		if unused || syscall.Fstat(int(folder.Fd()), &info) == nil && info.Nlink == 0 {
@@ -121,8 +123,7 @@ func (h *helper) serve(conn net.Conn) (quit bool) {
 	done := make(chan struct{})
 	go s.enforceLimits(done)
 	defer close(done)
-	defer h.clearScratch()
-	defer s.killAll()
+	defer func() { h.clearScratch(s.abandon()) }()
 	for {
 		var r request
 		switch err := s.in.Decode(&r); {
@@ -141,7 +142,12 @@ func (h *helper) serve(conn net.Conn) (quit bool) {
 	}
 }
 
-func (h *helper) clearScratch() {
+const keptPrefix = "kept-"
+
+func keptName(workFolder string) string { return keptPrefix + filepath.Base(workFolder) }
+
+// clearScratch spares only the files to keep, for whose sake the helper then stays.
+func (h *helper) clearScratch(keeping []launch) {
 	dir := h.scratch.ScratchInside
 	if h.confined {
 		dir = filepath.Join(h.dir, scratchDir)
@@ -151,9 +157,17 @@ func (h *helper) clearScratch() {
 		return
 	}
 	defer root.Close()
+	for _, l := range keeping {
+		_ = root.Rename(l.Keep, keptName(l.Dir)) // it may never have been written
+	}
+	h.keeping = false
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
-		_ = root.RemoveAll(entry.Name()) // it goes with the helper in any case
+		if strings.HasPrefix(entry.Name(), keptPrefix) {
+			h.keeping = true
+		} else {
+			_ = root.RemoveAll(entry.Name()) // it goes with the helper in any case
+		}
 	}
 }
 

@@ -27,6 +27,8 @@ type launch struct {
 	Args, Env []string
 	Dir       string
 	Network   bool
+	// Keep is a path within the folder of scratch folders.
+	Keep string
 }
 
 // reply is some of a step's output, or its end.

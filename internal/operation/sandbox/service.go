@@ -49,7 +49,7 @@ func (s *service) open(instance string, bundle place.Bundle, network bool) (*wor
 	if err != nil {
 		return nil, err
 	}
-	w := &workspace{service: s, link: l, network: network, name: rand.Text()}
+	w := &workspace{service: s, link: l, network: network, name: rand.Text()[:12]}
 	w.folders = place.Folders{
 		Work:      filepath.Join(s.dir, instancesDir, place.FolderName(instance)),
 		Artifacts: artifacts,
@@ -156,8 +156,17 @@ func (w *workspace) Write(name string, data []byte) error {
 	return writeFile(w.link.scratch, path.Join(w.name, name), data, 0o600)
 }
 
-func (w *workspace) Read(name string) ([]byte, error) {
-	file, err := w.link.scratch.OpenFile(path.Join(w.name, name), os.O_RDONLY|syscall.O_NONBLOCK, 0)
+func (w *workspace) Read(name string) ([]byte, error) { return w.read(path.Join(w.name, name)) }
+
+func (w *workspace) Kept() []byte {
+	name := keptName(w.folders.Work)
+	data, _ := w.read(name)
+	_ = w.link.scratch.Remove(name)
+	return data
+}
+
+func (w *workspace) read(name string) ([]byte, error) {
+	file, err := w.link.scratch.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	} else if err != nil {
@@ -165,7 +174,7 @@ func (w *workspace) Read(name string) ([]byte, error) {
 	}
 	defer file.Close()
 	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() || info.Size() > place.MaxFile {
-		return nil, fmt.Errorf("%s is not a plain file of at most %d MB", name, place.MaxFile>>20)
+		return nil, fmt.Errorf("%s is not a plain file of at most %d MB", path.Base(name), place.MaxFile>>20)
 	}
 	return io.ReadAll(io.LimitReader(file, place.MaxFile))
 }
@@ -173,7 +182,11 @@ func (w *workspace) Read(name string) ([]byte, error) {
 func (w *workspace) Run(ctx context.Context, c place.Command) (int, error) {
 	env := make([]string, 0, len(c.Env)+3)
 	env = append(env, "PATH="+w.service.pool.policy.searchPath(), "HOME="+w.folders.Work, "LANG=C.UTF-8")
-	return w.link.run(ctx, launch{Args: c.Args, Env: lastWins(append(env, c.Env...)), Dir: w.folders.Work, Network: w.network}, c.Stdout, c.Stderr)
+	l := launch{Args: c.Args, Env: lastWins(append(env, c.Env...)), Dir: w.folders.Work, Network: w.network}
+	if c.Keep != "" {
+		l.Keep = path.Join(w.name, c.Keep)
+	}
+	return w.link.run(ctx, l, c.Stdout, c.Stderr)
 }
 
 func (w *workspace) Dial(ctx context.Context, address string) (net.Conn, error) {

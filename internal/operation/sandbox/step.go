@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"strings"
 	"sync"
@@ -28,6 +29,7 @@ type session struct {
 // step is a command in flight. Its process leads a session, by which its children are known.
 type step struct {
 	pid     int
+	launch  launch
 	started time.Time
 	exited  chan syscall.WaitStatus
 	// Guarded by the session's lock.
@@ -58,7 +60,7 @@ func (s *session) start(id uint64, l launch) error {
 	}
 	defer syscall.Close(errEnd)
 
-	st := &step{started: time.Now(), exited: make(chan syscall.WaitStatus, 1)}
+	st := &step{launch: l, started: time.Now(), exited: make(chan syscall.WaitStatus, 1)}
 	fork := func() { err = s.fork(st, l, outEnd, errEnd) }
 	if c := s.cells[which]; c != nil {
 		c.do(fork)
@@ -203,6 +205,9 @@ func (s *session) signal(id uint64, sig syscall.Signal, failure string) {
 		if failure != "" {
 			st.failure = failure
 		}
+		if sig == syscall.SIGTERM && st.launch.Keep != "" {
+			sig = syscall.SIGINT // which a tool's plug-ins leave to the tool
+		}
 		signalSession(st.pid, sig)
 	}
 }
@@ -220,9 +225,19 @@ func (s *session) inFlight(age time.Duration) map[int]uint64 {
 	return found
 }
 
-func (s *session) killAll() {
-	for _, id := range s.inFlight(0) {
-		s.signal(id, syscall.SIGKILL, "")
+// abandon ends the steps in flight, and returns those that have a file to keep.
+func (s *session) abandon() (keeping []launch) {
+	s.stepsMu.Lock()
+	steps := maps.Clone(s.steps)
+	s.stepsMu.Unlock()
+	for id, st := range steps {
+		if st.launch.Keep == "" {
+			s.signal(id, syscall.SIGKILL, "")
+		} else {
+			s.stop(id)
+			keeping = append(keeping, st.launch)
+		}
 	}
 	s.running.Wait()
+	return keeping
 }
