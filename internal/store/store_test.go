@@ -175,3 +175,11 @@ func TestBackupsKnowEveryLabelThatIsWritten(t *testing.T) {
 		}
 	}
 }
+
+func TestWarmingLeavesNothing(t *testing.T) {
+	s := openStore(t)
+	require.NoError(t, s.Warm(t.Context()))
+	rows, err := s.read(t.Context(), "MATCH (n:Environment|Template|Type) WHERE n.env STARTS WITH 'rehearsal ' RETURN n.env", nil)
+	require.NoError(t, err)
+	assert.Empty(t, rows)
+}

@@ -68,13 +68,17 @@ type Tx struct {
 	offers map[string]*tosca.Shape
 }
 
+func newTx(e *Env, t *transaction) *Tx {
+	return &Tx{env: e, transaction: t, offers: map[string]*tosca.Shape{}}
+}
+
 // Update runs work in one transaction, and stores the events that it records with it. Work runs
 // again after a deadlock or a lost connection, so it must leave nothing behind but its writes. If
 // the error is ErrUnknownOutcome, the caller must look at what is stored before it tries again.
 func (e *Env) Update(ctx context.Context, work func(*Tx) error) error {
 	var tx *Tx
 	err := e.store.transact(ctx, func(t *transaction) error {
-		tx = &Tx{env: e, transaction: t, offers: map[string]*tosca.Shape{}}
+		tx = newTx(e, t)
 		if err := work(tx); err != nil {
 			return err
 		}
