@@ -68,3 +68,7 @@ test-browser: build web/node_modules ## Use the console in Chromium, against a r
 bench: build ## Time inventory beside its peers; BENCH='-help' lists the flags
 	bench/peers/install
 	$(GO) run ./bench $(BENCH)
+
+.PHONY: test-tools
+test-tools: ## Run operations against real SSH, Ansible, OpenTofu, Kubernetes and Puppet (.ci/install-tools)
+	PATH="$(CURDIR)/.tools/bin:$$PATH" $(GO) run ./internal/localdb/withdb $(GO) test -tags tools -run '^TestTools' ./internal/operation

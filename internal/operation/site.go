@@ -33,6 +33,8 @@ func locate(call *Call) (site, error) {
 			return siteAt(address, host.Fields()), nil
 		}
 		return site{}, errors.New("the artifact's host has no address")
+	case !unset(host) && !unset(call.properties["ssh"]):
+		return siteAt(text(host), call.properties["ssh"].Fields()), nil
 	case !unset(host):
 		// An address that one of the hosts has is reached as that host is.
 		for _, i := range call.Hosts {

@@ -12,7 +12,7 @@ import (
 	"example.com/inventory/internal/tosca"
 )
 
-func TestScriptsOverSSH(t *testing.T) {
+func TestToolsScriptsOverSSH(t *testing.T) {
 	b, server := newBed(t), startSSH(t)
 	scriptRules(t, b, sshHost(t, server.login())...)
 	if n := server.logins(); n != 1 {
@@ -20,7 +20,7 @@ func TestScriptsOverSSH(t *testing.T) {
 	}
 }
 
-func TestHostKeysAreChecked(t *testing.T) {
+func TestToolsHostKeysAreChecked(t *testing.T) {
 	server, dir := startSSH(t), t.TempDir()
 	_, otherKey := keyPair(t)
 	line := fmt.Sprintf("[127.0.0.1]:%d ", server.port)
@@ -50,7 +50,7 @@ func TestHostKeysAreChecked(t *testing.T) {
 	want(t, readFile(filepath.Join(b.config.DataDir, "known_hosts")), line+server.hostKey+"\n")
 }
 
-func TestAJumpHostAndTheArtifactsOwnHost(t *testing.T) {
+func TestToolsAJumpHostAndTheArtifactsOwnHost(t *testing.T) {
 	b, gate, inner := newBed(t), startSSH(t), startSSH(t)
 	login := inner.login()
 	login["jump"] = tosca.MapValue(gate.login())
@@ -66,7 +66,7 @@ func TestAJumpHostAndTheArtifactsOwnHost(t *testing.T) {
 	}
 }
 
-func TestAStepEndsWithItsConnection(t *testing.T) {
+func TestToolsAStepEndsWithItsConnection(t *testing.T) {
 	b, server := newBed(t), startSSH(t)
 	lock := filepath.Join(b.writable, "lock")
 	call := script(holdLock(lock) + `dirname "$TOSCA_OUTPUTS" >` + lock + ".scratch; sleep 600")
@@ -84,7 +84,7 @@ func TestAStepEndsWithItsConnection(t *testing.T) {
 	b.succeed(call)
 }
 
-func TestAHostGetsFilesAndLosesItsWorkFolder(t *testing.T) {
+func TestToolsAHostGetsFilesAndLosesItsWorkFolder(t *testing.T) {
 	b, server := newBed(t), startSSH(t)
 	call := script("pwd")
 	call.Hosts = sshHost(t, server.login())

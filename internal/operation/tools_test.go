@@ -30,7 +30,7 @@ const playbook = `
           text: "{{ text }} {{ tags_.0 }} {{ ratio * 2 }}"
 `
 
-func TestAPlaybookRunsInEveryPlace(t *testing.T) {
+func TestToolsAPlaybookRunsInEveryPlace(t *testing.T) {
 	b, gate, server := newBed(t), startSSH(t), startSSH(t)
 	startAgent(t, b, "shop/machine[0]")
 	login := server.login()
@@ -53,7 +53,7 @@ func TestAPlaybookRunsInEveryPlace(t *testing.T) {
 	b.wantNoneOnDisk("OPENSSH")
 }
 
-func TestAPlaybookGetsTheTopologyAsItsInventory(t *testing.T) {
+func TestToolsAPlaybookGetsTheTopologyAsItsInventory(t *testing.T) {
 	b, server := newBed(t), startSSH(t)
 	call := callOf(artifact("p.yml", "", "p.yml", `
 - hosts: web
@@ -123,7 +123,7 @@ output "token" {
 }
 `
 
-func TestAModuleLivesFromCreateToDelete(t *testing.T) {
+func TestToolsAModuleLivesFromCreateToDelete(t *testing.T) {
 	b, server := newBed(t), startSSH(t)
 	for place, hosts := range map[string][]*topology.Instance{"sandbox": nil, "ssh": sshHost(t, server.login())} {
 		folder, kept := filepath.Join(b.writable, place), &keptState{}
@@ -190,7 +190,7 @@ spec:
 `
 )
 
-func TestAManifestLivesFromCreateToDelete(t *testing.T) {
+func TestToolsAManifestLivesFromCreateToDelete(t *testing.T) {
 	config, kept := startKubernetes(t), &keptState{}
 	b := newBed(t, withSettings(t, "credentials: {cluster: {files: {KUBECONFIG: "+config+"}}}"))
 	manifest := func(content string, outputs ...string) operation.Call {

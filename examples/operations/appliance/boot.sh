@@ -1,0 +1,2 @@
+#!/bin/sh
+echo "booting the image for $TOSCA_INSTANCE"

@@ -1,0 +1,2 @@
+#!/bin/sh
+echo "ran=${RAN:+$RAN,}$TOSCA_OPERATION" >>"$TOSCA_OUTPUTS"

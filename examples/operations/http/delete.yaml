@@ -1,0 +1,3 @@
+method: DELETE
+url: ${api}/volumes/${id}
+success: [ 404 ]

@@ -1,0 +1,4 @@
+import json
+import os
+
+print(json.dumps({"label": "-".join(json.loads(os.environ["WORDS"]))}))

@@ -1,0 +1,3 @@
+#!/bin/sh
+while sleep 1; do echo "$LABEL"; done >>ticks &
+export pid=$!
