@@ -55,11 +55,6 @@ func FreeKey(capability, property string) string {
 	return child(child(freePrefix, capability), property)
 }
 
-// SizeKey is the key of a capability's property.
-func SizeKey(capability, property string) string {
-	return child(child(capabilityPrefix, capability), property)
-}
-
 // child adds a user's name to a key, with all but letters, digits, "_" and "-" percent-encoded.
 func child(key, name string) string {
 	unsafe := func(r rune) bool { return r != '_' && r != '-' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }
@@ -77,47 +72,55 @@ func child(key, name string) string {
 	return string(out)
 }
 
-// Flatten gives an instance's flat form. Secrets and unknown values are never flat.
-func Flatten(i *topology.Instance) Flat {
-	f := Flat{}
-	f.AddNode(i.Shape, i.Properties, i.Attributes)
-	for name, c := range i.Capabilities {
-		if len(c.Inner) > 0 {
-			f.addCapabilityValues(i.Shape, name, c.Properties, c.Attributes)
-			f[mappedKey(name)] = true
-		} else {
-			f.AddCapability(i.Shape, name, c.Properties, c.Attributes, c.Allocated)
-		}
+// ValueKeys are the keys of an attribute, and of the property on which it falls back. The
+// capability is empty for the node's own.
+func ValueKeys(capability, name string) (attribute, property string) {
+	attributes, properties := prefixes(capability)
+	return child(attributes, name), child(properties, name)
+}
+
+func prefixes(capability string) (attributes, properties string) {
+	if capability == "" {
+		return attributePrefix, propertyPrefix
 	}
-	return f
+	return child(capabilityAttributePrefix, capability), child(capabilityPrefix, capability)
 }
 
 // mappedKey is true in place of the free keys of a capability whose capacity inner instances hold.
 func mappedKey(capability string) string { return child(freePrefix, capability) }
 
-// AddNode adds a node's own values. Secrets and unknown values are never flat.
-func (f Flat) AddNode(shape *tosca.Shape, properties, attributes tosca.Values) {
-	f.addAll(propertyPrefix, properties, shape.Properties, nil)
-	f.addAll(attributePrefix, attributes, shape.Attributes, shape.Properties)
+// Flatten gives an instance's flat form, in which there is no secret or unknown value. The function
+// gives what is allocated of a capability, by property and in canonical units.
+func Flatten(i *topology.Instance, allocated func(capability string) map[string]float64) Flat {
+	f := make(Flat, 24)
+	f.addHoldings(i.Shape, "", i.Holdings)
+	for name, c := range i.Capabilities {
+		f.addHoldings(i.Shape, name, c.Holdings)
+		if len(c.Inner) > 0 {
+			f[mappedKey(name)] = true
+		} else if len(c.Properties) > 0 {
+			f.addFree(i.Shape, name, c.Properties, allocated(name))
+		}
+	}
+	return f
 }
 
-// AddCapability adds a capability's values, and what is left of each numeric property once the
-// allocated amounts, which are by property and in canonical units, are taken from it.
-func (f Flat) AddCapability(shape *tosca.Shape, name string, properties, attributes tosca.Values, allocated map[string]float64) {
-	f.addCapabilityValues(shape, name, properties, attributes)
-	for property, v := range properties {
-		if t := allocatable(shape, name, property); t != nil {
-			if size, ok := visible(t, v).Number(); ok {
-				f.add(FreeKey(name, property), nil, tosca.FloatValue(Remaining(size, allocated[property])), 0)
-			}
-		}
+func (f Flat) addHoldings(shape *tosca.Shape, capability string, held topology.Holdings) {
+	if len(held.Properties)+len(held.Attributes) > 0 {
+		properties, attributes := definitions(shape, capability)
+		attributeKey, propertyKey := prefixes(capability)
+		f.addAll(propertyKey, held.Properties, properties, nil)
+		f.addAll(attributeKey, held.Attributes, attributes, properties)
 	}
 }
 
-func (f Flat) addCapabilityValues(shape *tosca.Shape, name string, properties, attributes tosca.Values) {
-	if capability := shape.Capabilities[name]; capability != nil {
-		f.addAll(child(capabilityPrefix, name), properties, capability.Properties, nil)
-		f.addAll(child(capabilityAttributePrefix, name), attributes, capability.Attributes, capability.Properties)
+func (f Flat) addFree(shape *tosca.Shape, capability string, sizes tosca.Values, allocated map[string]float64) {
+	for property, v := range sizes {
+		if t := allocatable(shape, capability, property); t != nil {
+			if size, ok := visible(t, v).Number(); ok && !math.IsNaN(size) {
+				f[FreeKey(capability, property)] = Remaining(size, allocated[property])
+			}
+		}
 	}
 }
 

@@ -9,8 +9,8 @@ import (
 
 // Inventory is the store's search for candidates in one environment.
 type Inventory interface {
-	// Shapes returns the shapes that stored instances may have, in the order of their digests.
-	Shapes(ctx context.Context) ([]*tosca.Shape, error)
+	// Instantiated returns the shapes that stored instances may have, in the order of their digests.
+	Instantiated(ctx context.Context) ([]*tosca.Shape, error)
 	// Search returns fewer instances than the limit only if there are no more.
 	Search(ctx context.Context, search *Search) (Page, error)
 	// Tally counts instances by the integer that their branch's Cypher gives.
@@ -74,7 +74,8 @@ type Choice []Seek
 // Seek is a test of one flat key that an index on that key can answer.
 type Seek struct {
 	Key, Cypher string
-	Equality    bool
+	// Equality says that it asks for one value, within which an index keeps the ranking.
+	Equality bool
 }
 
 // Page is what a search found.

@@ -26,7 +26,7 @@ func flatOperand(variable, key string, t *tosca.DataType) operand {
 func (o operand) compare(operation string) Condition {
 	condition := exactly(o.cypher + operation)
 	if o.key != "" {
-		equality := strings.HasPrefix(operation, " = ") || strings.HasPrefix(operation, " IN ")
+		equality := strings.HasPrefix(operation, " = ")
 		condition.choices = []Choice{{{Key: o.key, Cypher: condition.May, Equality: equality}}}
 	}
 	return condition
@@ -143,10 +143,7 @@ func isIntrinsic(name string) bool {
 func (c *Compiler) readAt(s subject, capability string, r reading) Condition {
 	name := r.path.Name
 	properties, attributes := definitions(s.shape, capability)
-	propertyKey, attributeKey := child(propertyPrefix, name), child(attributePrefix, name)
-	if capability != "" {
-		propertyKey, attributeKey = SizeKey(capability, name), child(child(capabilityAttributePrefix, capability), name)
-	}
+	attributeKey, propertyKey := ValueKeys(capability, name)
 	property, attribute := properties[name], either(attributes[name], properties[name])
 	switch {
 	case r.what == tosca.ReadAttribute && capability == "" && isIntrinsic(name):

@@ -105,7 +105,7 @@ func (s *session) changed() []string {
 
 func (s *session) shapes() []*tosca.Shape {
 	if s.stored == nil && s.err == nil {
-		shapes, err := s.inventory.Shapes(s.ctx)
+		shapes, err := s.inventory.Instantiated(s.ctx)
 		s.stored = append([]*tosca.Shape{}, shapes...)
 		s.fail(err)
 	}

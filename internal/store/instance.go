@@ -210,14 +210,7 @@ func instanceKey(i *topology.Instance) string {
 }
 
 func flatten(i *topology.Instance, allocated ledger) matcher.Flat {
-	flat := make(matcher.Flat, 24)
-	flat.AddNode(i.Shape, i.Properties, i.Attributes)
-	for name, c := range i.Capabilities {
-		if len(c.Properties)+len(c.Attributes) > 0 {
-			flat.AddCapability(i.Shape, name, c.Properties, c.Attributes, allocated.of(name))
-		}
-	}
-	return flat
+	return matcher.Flatten(i, allocated.of)
 }
 
 // Shapes returns the types with those digests, which may repeat. It makes a round trip only for

@@ -42,6 +42,8 @@ type Store struct {
 	shapes *lru.Cache[string, *tosca.Shape]
 	// present remembers templates and types that were seen stored. They are never deleted.
 	present *lru.Cache[presence, struct{}]
+
+	filters filterIndexes
 }
 
 const (
