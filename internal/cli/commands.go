@@ -11,7 +11,7 @@ func (a *app) addCommands(root *cobra.Command) {
 			root.AddCommand(cmd)
 		}
 	}
-	group("Templates")
+	group("Templates", a.validateCommand())
 
 	group("Servers")
 

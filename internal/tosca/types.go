@@ -174,6 +174,7 @@ type Artifact struct {
 	Path       string // in Files, or as written if Files lacks it
 	Repository string // its URL
 	DeployPath string
+	Host       string           // as in Implementation, which takes it over
 	Properties map[string]*Expr // defaults too
 	// Files are all the files that came with the template, by slash-separated path.
 	Files map[string][]byte

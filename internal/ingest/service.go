@@ -1,0 +1,278 @@
+package ingest
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"gopkg.in/yaml.v3"
+
+	"example.com/inventory/internal/tosca"
+)
+
+var (
+	serviceGrammar = grammar{"a service template", []string{"inputs", "outputs", "node_templates", "relationship_templates",
+		"groups", "policies", "substitution_mappings", "workflows", "functions"}, nil}
+	nodeGrammar = grammar{"a node template",
+		[]string{"type", "directives", "properties", "attributes", "requirements", "capabilities", "interfaces", "artifacts", "count", "node_filter", "copy"},
+		[]string{"occurrences", "instance_count"}}
+	relationshipTemplateGrammar = grammar{"a relationship template", []string{"type", "properties", "attributes", "interfaces", "copy"}, nil}
+	capabilityAssignmentGrammar = grammar{"a capability assignment", []string{"properties", "attributes", "directives"}, []string{"occurrences"}}
+)
+
+func (f *file) readService() {
+	t, n := f.template, get(f.root, "service_template", "topology_template")
+	t.NodesByName, t.Relationships, t.Workflows = cloned(t.NodesByName), cloned(t.Relationships), cloned(t.Workflows)
+	if !f.check(n, &serviceGrammar) {
+		if f.extending && n == nil {
+			f.errorf(f.root, "there is nothing to add: the file has no service template")
+		}
+		return
+	}
+	if get(n, "node_templates") == nil && !f.extending {
+		f.departf(n, "a service template needs node_templates, if only {}")
+	}
+	f.readInputs(n)
+	nodes := f.declareNodes(n)
+	f.readRelationships(n)
+	for _, d := range nodes {
+		if !d.reopened {
+			f.fillNode(d.node, d.name, d.body)
+		}
+		f.assignRequirements(d.node, d.name, d.body)
+	}
+	if f.legacy {
+		f.followHosts(nodes)
+	}
+	f.readGroups(n)
+	f.readWorkflows(n)
+	f.readPolicies(n)
+	f.readOutputs(n)
+	f.readSubstitution(get(n, "substitution_mappings"))
+}
+
+// taken reports an addition's name that the service has already.
+func (f *file) taken(what string, name *yaml.Node, first tosca.Position) {
+	f.errorf(name, "there is already %s named %q", what, name.Value).definedAt(first)
+}
+
+func (f *file) readInputs(service *yaml.Node) {
+	for name, n := range f.section(service, "inputs") {
+		p := f.definition(name, n, &inputRole, nil, &site{inService: true})
+		switch existing := f.inputs[p.Name]; {
+		case existing == nil:
+			f.inputs[p.Name], f.template.Inputs = p, append(f.template.Inputs, p)
+		case p.Type != nil && p.Type.String() != existing.Type.String():
+			// An addition may repeat an input, so that it is valid on its own.
+			f.taken("an input of type "+existing.Type.String(), name, existing.Position)
+		}
+	}
+}
+
+func (f *file) readOutputs(service *yaml.Node) {
+	existing := map[string]tosca.Position{}
+	for _, p := range f.template.Outputs {
+		existing[p.Name] = p.Position
+	}
+	for name, n := range f.section(service, "outputs") {
+		if first, ok := existing[name.Value]; ok {
+			f.taken("an output", name, first)
+		}
+		p := f.definition(name, n, &outputRole, nil, &site{inService: true})
+		if p.Default == nil {
+			f.warnf(name, "the output %q has no value", name.Value)
+		}
+		f.template.Outputs = append(f.template.Outputs, p)
+	}
+}
+
+// copier resolves the keyname "copy" within one section of templates.
+type copier struct {
+	*file
+	bodies map[string]*yaml.Node
+}
+
+func (f *file) copier(section *yaml.Node) *copier {
+	c := &copier{file: f}
+	for _, body := range entries(section) {
+		if get(body, "copy") != nil {
+			c.bodies = map[string]*yaml.Node{}
+			break
+		}
+	}
+	for name, body := range entries(section) {
+		if c.bodies == nil {
+			break
+		}
+		c.bodies[name.Value] = body
+	}
+	return c
+}
+
+// resolved is a template on top of the one that it copies, or nil if that fails.
+func (c *copier) resolved(n *yaml.Node, depth int) *yaml.Node {
+	name := get(n, "copy")
+	if name == nil {
+		return n
+	}
+	original := c.bodies[name.Value]
+	switch {
+	case original == nil:
+		c.errorf(name, "there is no template %s to copy", describe(name)).suggest(name.Value, maps.Keys(c.bodies))
+		return nil
+	case depth > MaxDepth/10:
+		c.errorf(name, "the templates copy each other in a circle, or through more than %d steps", MaxDepth/10)
+		return nil
+	case get(original, "copy") != nil && depth == 0:
+		c.warnf(name, "%q is itself a copy, which the standard does not allow", name.Value)
+	}
+	if original = c.resolved(original, depth+1); original == nil {
+		return nil
+	}
+	return overlay(original, without(n, "copy"))
+}
+
+// declaredNode is a node template that has its name and type, so that others can refer to it.
+type declaredNode struct {
+	node       *tosca.NodeTemplate
+	name, body *yaml.Node
+	reopened   bool
+}
+
+func (f *file) declareNodes(service *yaml.Node) []declaredNode {
+	t, copier := f.template, f.copier(get(service, "node_templates"))
+	var nodes []declaredNode
+	for name, n := range f.section(service, "node_templates") {
+		if existing := t.NodesByName[name.Value]; existing != nil {
+			if node := f.reopen(existing, name, n); node != nil {
+				t.NodesByName[name.Value] = node
+				nodes = append(nodes, declaredNode{node, name, n, true})
+			}
+			continue
+		}
+		node := &tosca.NodeTemplate{Name: name.Value, Position: f.position(name)}
+		t.NodesByName[name.Value], t.Nodes = node, append(t.Nodes, node)
+		if strings.ContainsAny(name.Value, "/[]") {
+			f.errorf(name, "the name of a node template cannot hold /, [ or ], which addresses use")
+		}
+		if !f.check(n, &nodeGrammar) {
+			f.need(name, n, "type")
+		} else if n = copier.resolved(n, 0); n != nil {
+			if d := f.typeOf(nodeKind, name, n); d != nil {
+				node.Type = d.node
+				nodes = append(nodes, declaredNode{node, name, n, false})
+			}
+		}
+	}
+	if f.extending {
+		for i, node := range t.Nodes {
+			t.Nodes[i] = t.NodesByName[node.Name]
+		}
+	}
+	return nodes
+}
+
+func (f *file) readRelationships(service *yaml.Node) {
+	copier := f.copier(get(service, "relationship_templates"))
+	for name, n := range f.section(service, "relationship_templates") {
+		if f.template.Relationships[name.Value] != nil {
+			f.taken("a relationship template", name, tosca.Position{})
+		}
+		if !f.check(n, &relationshipTemplateGrammar) {
+			continue
+		}
+		if n = copier.resolved(n, 0); n == nil {
+			continue
+		}
+		if d := f.typeOf(relationshipKind, name, n); d != nil {
+			r := &tosca.RelationshipTemplate{Name: name.Value, Type: d.relationship, Interfaces: d.relationship.Interfaces}
+			f.fillRelationship(r, n, &site{relationship: r.Type, inService: true})
+			f.requireAll(f.departf, name, r.Type.Properties, r.Properties)
+			f.template.Relationships[name.Value] = r
+		}
+	}
+}
+
+func (f *file) fillNode(node *tosca.NodeTemplate, name, n *yaml.Node) {
+	t := node.Type
+	where := &site{node: t, template: node, inService: true}
+	node.Description, node.Metadata = description(n), metadata(n, nil)
+	node.Directives = f.directives(n, tosca.DirectiveCreate, tosca.DirectiveSelect, tosca.DirectiveSubstitute)
+	if filter := get(n, "node_filter"); filter != nil {
+		if f.legacy && node.Directives == nil {
+			node.Directives = []string{tosca.DirectiveSelect}
+		}
+		if node.Filter = f.filter(filter, *where, t); !slices.Contains(node.Directives, tosca.DirectiveSelect) {
+			f.warnf(filter, "a node_filter has no effect without the directive select")
+		}
+	}
+	node.Assignments = f.assignments(n, holder{info: &t.Type, properties: t.Properties, attributes: t.Attributes, unknown: f.errorf}, where)
+	f.assignCapabilities(node, n, where)
+	node.Artifacts, node.Interfaces = f.artifacts(n, t.Artifacts, where), f.interfaces(n, t.Interfaces, where)
+	if get(n, "artifacts", "interfaces") != nil {
+		node.Interfaces = bindArtifacts(node.Interfaces, node.Artifacts)
+	}
+	node.Count = f.count(get(n, "count", "instance_count"), "count", &site{inService: true})
+	f.legacyCount(node, n)
+	f.requireMandatory(node, name)
+}
+
+func (f *file) assignCapabilities(node *tosca.NodeTemplate, n *yaml.Node, where *site) {
+	for name, body := range f.section(n, "capabilities") {
+		c := node.Type.Capabilities[name.Value]
+		if c == nil {
+			f.unknownf(f.departf, name, maps.Keys(node.Type.Capabilities), "%s has no capability %q", node.Type.Name, name.Value).definedAt(node.Type.Position)
+			continue
+		}
+		if !f.check(body, &capabilityAssignmentGrammar) {
+			continue
+		}
+		if node.Capabilities == nil {
+			node.Capabilities = map[string]tosca.Assignments{}
+		}
+		h := holder{info: &c.Type.Type, properties: c.Properties, attributes: c.Attributes, unknown: f.departf}
+		node.Capabilities[name.Value] = f.assignments(body, h, where)
+		if directives := f.directives(body, tosca.DirectiveInternal, tosca.DirectiveExternal); len(directives) == 1 {
+			f.warnf(get(body, "directives"), "the directives of a capability are not enforced")
+		}
+	}
+}
+
+// mandatory is a property of a node type, or of its capability, that a template must give a value.
+type mandatory struct {
+	capability string
+	*tosca.Property
+}
+
+func (f *file) requireMandatory(node *tosca.NodeTemplate, name *yaml.Node) {
+	t := node.Type
+	all, known := f.mandatory[t]
+	if !known {
+		collect := func(capability string, defs map[string]*tosca.Property) {
+			for _, p := range defs {
+				if p.Required && p.Default == nil {
+					all = append(all, mandatory{capability, p})
+				}
+			}
+		}
+		collect("", t.Properties)
+		for _, c := range t.Capabilities {
+			collect(c.Name, c.Properties)
+		}
+		f.mandatory[t] = all
+	}
+	say, sayOfCapability := f.errorf, f.departf
+	if len(node.Directives) > 0 && !slices.Contains(node.Directives, tosca.DirectiveCreate) {
+		if say, sayOfCapability = f.warnf, f.warnf; !slices.Contains(node.Directives, tosca.DirectiveSubstitute) {
+			return
+		}
+	}
+	for _, m := range all {
+		switch {
+		case m.capability == "" && node.Properties[m.Name] == nil:
+			say(name, "%q needs a value for the property %q", node.Name, m.Name).definedAt(m.Position)
+		case m.capability != "" && node.Capabilities[m.capability].Properties[m.Name] == nil:
+			sayOfCapability(name, "%q needs a value for the property %q of its capability %q", node.Name, m.Name, m.capability).definedAt(m.Position)
+		}
+	}
+}
