@@ -46,6 +46,20 @@ func indexes() []index {
 		{"event_service", "Event", "env, service, number", false},
 
 		// Runs.
+		{"run_id", "Run", "env, id", true},
+		{"run_service", "Run", "env, service, id", false},
+		{"run_open", "Run", "env, open", false},
+		{"part_run", "Part", "env, run", false},
+		{"entry_number", "Entry", "env, run, number", false},
+		{"receipt_key", "Receipt", "env, key", true},
+		{"task_id", "Task", "env, id", false},
+		{"task_pending", "Task", "env, pending", false},
+		{"task_awaiter", "Task", "env, awaiter", false},
+		{"want_type", "Want", "env, type", false},
+		{"server_id", "Server", "id", true},
+		{"service_refresh", "Service", "refreshAt", false},
+		{"saved_plan_id", "SavedPlan", "env, id", false},
+		{"tool_state_id", "ToolState", "env, service, id", true},
 
 		// Access and webhooks.
 		{"token_hash", "Token", "hash", true},

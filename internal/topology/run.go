@@ -1,6 +1,8 @@
 package topology
 
 import (
+	"bytes"
+	"encoding/gob"
 	"time"
 
 	"example.com/inventory/internal/tosca"
@@ -21,8 +23,11 @@ const (
 // Ended reports whether the state is final.
 func (s RunState) Ended() bool { return s != RunQueued && s != RunRunning }
 
-// Resume is the verb of a run that goes on from where failed runs stopped. No Request has it.
+// Resume is the verb of a run that goes on from where failed runs stopped. The planner never sees it.
 const Resume Verb = "RESUME"
+
+// StalePlan refuses a saved plan that is no longer what its request would do.
+const StalePlan Code = "STALE_PLAN"
 
 // Run is a plan being carried out, or a request that waits for its turn. It outlives its service.
 type Run struct {
@@ -40,7 +45,7 @@ type Run struct {
 	Error string
 	Code  Code
 	// Steps may grow while it runs. Done counts those that are over without failing.
-	Steps, Done, Failed int
+	Steps, Done, Running, Failed int
 	// Cancelling says that it has been asked to stop.
 	Cancelling bool
 	// Resumes are the ids of the failed runs that it goes on from.
@@ -78,6 +83,8 @@ type StepReport struct {
 	Attempts       int
 	Started, Ended time.Time
 	Error          string
+	// Needless says that it was skipped for being on a branch that was not taken.
+	Needless bool
 }
 
 // Title names a step as `resume --skip` takes it: "shop/web[0] add_target shop/db[0]".
@@ -101,4 +108,29 @@ type Log struct {
 	Instance, Name string
 	Time           time.Time
 	Text           string
+}
+
+// gobRequest is a Request in a form that keeps a count of zero, which gob would read back as none.
+type gobRequest struct {
+	Request plainRequest
+	Counted bool
+}
+
+type plainRequest Request
+
+// GobEncode holds secrets in the clear, so its result must be encrypted.
+func (r *Request) GobEncode() ([]byte, error) {
+	var out bytes.Buffer
+	err := gob.NewEncoder(&out).Encode(gobRequest{plainRequest(*r), r.Count != nil})
+	return out.Bytes(), err
+}
+
+// GobDecode reads what GobEncode wrote.
+func (r *Request) GobDecode(data []byte) error {
+	var stored gobRequest
+	err := gob.NewDecoder(bytes.NewReader(data)).Decode(&stored)
+	if *r = Request(stored.Request); stored.Counted && r.Count == nil {
+		r.Count = new(0)
+	}
+	return err
 }
