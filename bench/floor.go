@@ -38,7 +38,7 @@ func connectFloor(ctx context.Context, access localdb.Access) (*floor, error) {
 			return f, err
 		}
 	}
-	return f, f.awaitIndexes()
+	return f, f.settle()
 }
 
 func (f *floor) close() { f.driver.Close(context.Background()) }
@@ -67,9 +67,13 @@ func (f *floor) list(cypher string, parameters vars, length int) error {
 	return expect("the length of the floor's answer", len(list), length)
 }
 
-// awaitIndexes waits for every index, the server's too, to be built.
-func (f *floor) awaitIndexes() error {
-	_, err := f.run("CALL db.awaitIndexes(600)", nil)
+// settle does now what Neo4j would do in a while: it finishes every index, the server's too, and
+// takes new statistics, without which the peer's queries may get a poor plan.
+func (f *floor) settle() error {
+	if _, err := f.run("CALL db.awaitIndexes(600)", nil); err != nil {
+		return err
+	}
+	_, err := f.run("CALL db.prepareForReplanning(600)", nil)
 	return err
 }
 

@@ -128,7 +128,7 @@ func (b *bench) matching(e *estate, s search) (ours, floor figure, err error) {
 	if _, err := latency(b.window/4, plan); err != nil {
 		return ours, floor, err
 	}
-	if err := b.floor.awaitIndexes(); err != nil {
+	if err := b.floor.settle(); err != nil {
 		return ours, floor, err
 	}
 	if ours, err = b.server.watch(func() (figure, error) { return latency(b.window, plan) }); err != nil {

@@ -40,8 +40,8 @@ func questions() []question {
 		ours: `{ instances(where: {service: "shop", node: "app"}, first: 100) { nodes { address state
 			outgoing { nodes { target { address state outgoing { nodes { target { address state } } } } } } } } }`,
 		// The range on index lets Neo4j read the peer's page from the index, in order.
-		peer: `query($env: String!) { instances(where: {env: {eq: $env}, node: {eq: "app"}, index: {gte: 0}},
-			sort: [{env: ASC}, {node: ASC}, {index: ASC}], limit: 100) { address state targets { address state targets { address state } } } }`,
+		peer: `query($env: String!) { instances(where: {env: {eq: $env}, name: {eq: "app"}, index: {gte: 0}},
+			sort: [{env: ASC}, {name: ASC}, {index: ASC}], limit: 100) { address state targets { address state targets { address state } } } }`,
 		cypher: `MATCH (n:BenchInstance {env: $env, node: 'app'}) WHERE n.index >= 0 WITH n ORDER BY n.env, n.node, n.index LIMIT 100
 			RETURN collect([n.address, n.state, [(n)-[:BENCH_USES]->(t) | [t.address, t.state, [(t)-[:BENCH_USES]->(u) | [u.address, u.state]]]]])`,
 		apps: func(_, count int) []int {
@@ -235,7 +235,10 @@ func (b *bench) queriedGraph(count int) (queried, error) {
 	_, err = b.floor.run(`UNWIND $chains AS chain
 		CREATE (a:BenchInstance)-[:BENCH_USES]->(b:BenchInstance)-[:BENCH_USES]->(c:BenchInstance)
 		SET a = chain[0], b = chain[1], c = chain[2]`, vars{"chains": chains})
-	return g, err
+	if err != nil {
+		return g, err
+	}
+	return g, b.floor.settle()
 }
 
 func (b *bench) startPeerServer() (*daemon, error) {

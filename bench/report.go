@@ -30,7 +30,7 @@ func timeFigure(d time.Duration) figure {
 // perSecond restates the time that count things took as their rate.
 func (f figure) perSecond(count int) figure {
 	f.cost /= float64(count)
-	f.text = grouped(int(1/f.cost)) + "/s"
+	f.text = grouped(int(1/f.cost+0.5)) + "/s"
 	return f
 }
 

@@ -10,7 +10,7 @@ const typeDefs = `
   type Instance @node(labels: ["BenchInstance"]) {
     env: String!
     address: String!
-    node: String!
+    name: String! @alias(property: "node")
     index: Int!
     state: String!
     targets: [Instance!]! @relationship(type: "BENCH_USES", direction: OUT)
