@@ -10,9 +10,14 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"example.com/inventory/internal/client"
+	"example.com/inventory/internal/ingest"
+	"example.com/inventory/internal/topology"
 )
 
 // The exit statuses.
@@ -28,6 +33,9 @@ type app struct {
 	stdout io.Writer // results
 	stderr io.Writer // progress and errors
 	json   bool
+
+	url, environment string
+	client           *client.Client // made by connect
 }
 
 // usageError is a mistake in the command line that a command finds itself.
@@ -37,6 +45,8 @@ func usagef(format string, args ...any) error { return usageError{fmt.Errorf(for
 
 // errReported ends a command that has already said why it failed.
 var errReported = errors.New("the failure has been reported")
+
+var errInterrupted = errors.New("interrupted")
 
 // Main runs the process's command line and returns its exit status. The first SIGINT or SIGTERM
 // ends the command's context; a second ends the process.
@@ -80,7 +90,33 @@ func noteBeginning(cmd *cobra.Command, begun *bool) {
 	}
 }
 
-func (a *app) report(err error) { fmt.Fprintln(a.stderr, "error:", err) }
+// report says why a command failed: on standard error, and for --json also as the result, in the
+// form of GraphQL's errors.
+func (a *app) report(err error) {
+	if errors.Is(err, context.Canceled) {
+		err = errInterrupted
+	}
+	a.printError(err)
+	if !a.json {
+		return
+	}
+	answer := client.Errors{{Message: err.Error()}}
+	if diagnostics := (ingest.Diagnostics{}); errors.As(err, &diagnostics) {
+		answer[0].Extensions.Code = string(topology.Invalid)
+		answer[0].Extensions.Diagnostics, _ = json.Marshal(diagnostics)
+	}
+	errors.As(err, &answer)
+	_ = a.printJSON(client.Response{Errors: answer}) // standard error has it too
+}
+
+func (a *app) printError(err error) {
+	// Diagnostics say "error:" themselves, after their place.
+	if first, _, _ := strings.Cut(err.Error(), "\n"); strings.HasPrefix(first, "error: ") || strings.Contains(first, ": error: ") {
+		screenOf(a.stderr).linef("%v", err)
+		return
+	}
+	screenOf(a.stderr).line(span{"error: ", red}, span{text: err.Error()})
+}
 
 // printJSON writes a result for --json.
 func (a *app) printJSON(result any) error {
@@ -101,6 +137,10 @@ func (a *app) rootCommand() *cobra.Command {
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print the result as JSON")
+	root.PersistentFlags().StringVar(&a.url, "url", "", "the server's `URL`; by default $INVENTORY_URL, or this account's own server")
+	root.PersistentFlags().StringVar(&a.environment, "env", "", "the environment's `NAME`; by default $INVENTORY_ENV, or default")
+	cobra.EnableCommandSorting = false
 	a.addCommands(root)
+	a.addCompletion(root)
 	return root
 }

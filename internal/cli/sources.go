@@ -1,10 +1,14 @@
 package cli
 
 import (
+	"context"
+	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 
+	"example.com/inventory/internal/client"
 	"example.com/inventory/internal/ingest"
 )
 
@@ -33,4 +37,51 @@ func (s *sourceFlags) options() (ingest.Options, error) {
 		options.Maps[prefix] = folder
 	}
 	return options, nil
+}
+
+// fileInput is the API's FileInput.
+type fileInput struct {
+	Path   string  `json:"path"`
+	Text   *string `json:"text,omitempty"`
+	Base64 []byte  `json:"base64,omitempty"`
+}
+
+func newFileInput(path string, content []byte) fileInput {
+	if utf8.Valid(content) {
+		return fileInput{Path: path, Text: new(string(content))}
+	}
+	return fileInput{Path: path, Base64: content}
+}
+
+// attach sets the variables $entry and $files to a template with all that it needs, and returns
+// what was doubtful in it.
+func (s *sourceFlags) attach(ctx context.Context, path string, variables client.Variables) (warnings []string, err error) {
+	options, err := s.options()
+	if err != nil {
+		return nil, err
+	}
+	bundle, diagnostics := ingest.Gather(ctx, path, options)
+	if err := diagnostics.Err(); err != nil {
+		return nil, err
+	}
+	files := make([]fileInput, 0, len(bundle.Files))
+	for name, content := range bundle.Files {
+		files = append(files, newFileInput(name, content))
+	}
+	variables["entry"], variables["files"] = bundle.Entry, files
+	for _, diagnostic := range diagnostics {
+		warnings = append(warnings, diagnostic.String())
+	}
+	return warnings, nil
+}
+
+// mergeWarnings drops the server's warnings that the client has found too.
+func mergeWarnings(own, server []string) []string {
+	merged := append([]string{}, own...)
+	for _, warning := range server {
+		if !slices.Contains(own, warning) {
+			merged = append(merged, warning)
+		}
+	}
+	return merged
 }
