@@ -3,6 +3,7 @@ package sandbox
 import (
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -50,6 +51,10 @@ func enterNamespaces(dir string) (greeting, error) {
 		return greeting{}, m.err
 	}
 	limitService()
+	// The server may have inherited open files from whatever started it.
+	if err := unix.CloseRange(listenerFD, math.MaxInt32, unix.CLOSE_RANGE_CLOEXEC); err != nil {
+		return greeting{}, err
+	}
 	// Commands share the helper's user. This keeps them out of its memory, descriptors and mounts.
 	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
 		return greeting{}, err
