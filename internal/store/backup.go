@@ -70,7 +70,7 @@ func (s *Store) Backup(ctx context.Context, out io.Writer, environments []string
 func (s *Store) holdStill(ctx context.Context, environments []string, work func() error) error {
 	return s.begin(ctx, func(_ context.Context, t *transaction) error {
 		_, err := t.run(ctx, `
-			UNWIND $names AS name MATCH (e:Environment {env: name}) USING INDEX e:Environment(env) `+lock("e"),
+			UNWIND $names AS name MATCH (e:Environment {env: name}) USING INDEX SEEK e:Environment(env) `+lock("e"),
 			params{"names": distinct(environments)})
 		if err == nil {
 			err = work()
@@ -144,7 +144,7 @@ func (b *backup) copyEvents(ctx context.Context, e *Env, after, last int64) erro
 	const page = 200
 	for ; after < last; after += page {
 		if _, err := b.copy(ctx, "Event", `
-			MATCH (v:Event {env: $env}) USING INDEX v:Event(env, number) WHERE $after < v.number <= $last`+entryColumns("v"),
+			MATCH (v:Event {env: $env}) USING INDEX SEEK v:Event(env, number) WHERE $after < v.number <= $last`+entryColumns("v"),
 			e.scoped(params{"after": after, "last": min(after+page, last)})); err != nil {
 			return err
 		}

@@ -54,7 +54,7 @@ func (e *Env) Check(ctx context.Context) (violations []Violation, err error) {
 
 // instancePage finds the next instances, as i, in the order of their ids, which never change.
 const instancePage = `
-	MATCH (i:Instance {env: $env}) USING INDEX i:Instance(env, id) WHERE i.id > $after
+	MATCH (i:Instance {env: $env}) USING INDEX SEEK i:Instance(env, id) WHERE i.id > $after
 	WITH i ORDER BY i.env, i.id LIMIT $limit`
 
 func (e *Env) suspectInstances(ctx context.Context) (ids []string, err error) {
@@ -74,7 +74,7 @@ func (e *Env) checkInstances(ctx context.Context, find string, p params, report 
 			[(i)<-[r:`+uses+`]-() | [r.capability, r.allocation]], COUNT { (i)<-[:SELECTS]-() },
 			[(i)-[:PART_OF]->(s:Service) WHERE s.env = i.env | s.name],
 			[(i)-[r:`+uses+`]->(t) WHERE NOT t:Instance OR t.env <> i.env | r.requirement],
-			COUNT { MATCH (twin:Instance {env: $env, key: i.key}) USING INDEX twin:Instance(env, key) }])`, p))
+			COUNT { MATCH (twin:Instance {env: $env, key: i.key}) USING INDEX SEEK twin:Instance(env, key) }])`, p))
 	for _, r := range rows {
 		record := readInstanceRecord(r.list(0))
 		last = record.ID
@@ -161,7 +161,7 @@ func asRead(value any) any {
 }
 
 func (e *Env) suspectServices(ctx context.Context) (suspects []string, err error) {
-	rows, err := e.read(ctx, "MATCH (s:Service {env: $env}) USING INDEX s:Service(env, name) WHERE s.name IS NOT NULL RETURN collect(s.name)", nil)
+	rows, err := e.read(ctx, "MATCH (s:Service {env: $env}) USING INDEX SEEK s:Service(env, name) WHERE s.name IS NOT NULL RETURN collect(s.name)", nil)
 	if err != nil {
 		return nil, err
 	}
@@ -172,7 +172,7 @@ func (e *Env) suspectServices(ctx context.Context) (suspects []string, err error
 func (e *Env) checkServices(ctx context.Context, names []string, report func(Violation)) error {
 	for page := range slices.Chunk(names, 100) {
 		rows, err := e.read(ctx, `
-			UNWIND $names AS name MATCH (s:Service {env: $env, name: name}) USING INDEX s:Service(env, name)
+			UNWIND $names AS name MATCH (s:Service {env: $env, name: name}) USING INDEX SEEK s:Service(env, name)
 			RETURN `+serviceColumns()+`, COLLECT {
 				MATCH (s)<-[:PART_OF]-(i)
 				WHERE NOT (`+hasFlag("i", topology.Leaving)+` OR `+hasFlag("i", topology.Imported)+`)
@@ -222,10 +222,10 @@ func checkRanges(s *topology.Service, stored []row, report func(Violation)) {
 
 func (e *Env) checkEvents(ctx context.Context) ([]Violation, error) {
 	rows, err := e.read(ctx, `
-		MATCH (e:Environment {env: $env}) USING INDEX e:Environment(env)
+		MATCH (e:Environment {env: $env}) USING INDEX SEEK e:Environment(env)
 		WITH e.expired AS expired, e.events AS last
 		RETURN expired, last, COUNT {
-			MATCH (v:Event {env: $env}) USING INDEX v:Event(env, number) WHERE expired < v.number <= last
+			MATCH (v:Event {env: $env}) USING INDEX SEEK v:Event(env, number) WHERE expired < v.number <= last
 		}`, nil)
 	if len(rows) == 0 {
 		return nil, err

@@ -21,7 +21,8 @@ func TestACommitReadsBackWhole(t *testing.T) {
 	host.Properties["os"] = tosca.StringValue("1.10")
 	host.Properties["later"] = tosca.Unknown()
 	host.Capabilities["compute"].Properties["memory"] = tosca.StringValue("2 GB")
-	host.Capabilities["compute"].Inner, host.Capabilities["compute"].InnerName = these(inner.ID), "cores"
+	outer := e.host("shop", 1, 4)
+	outer.Capabilities["compute"].Inner, outer.Capabilities["compute"].InnerName = these(inner.ID), "cores"
 	host.Implementation, host.Key, host.Server, host.Seen = "digest", "pod-1", "server-1", time.Unix(100, 0).UTC()
 	inner.Address.Path, inner.Outer = host.Address.Inner("app"), host.ID
 	app.Wants = these(topology.Want{Kind: topology.Unmet, Requirement: "db", Reason: "none left", Type: "Db", Prefer: "a/db[0]"})
@@ -38,7 +39,7 @@ func TestACommitReadsBackWhole(t *testing.T) {
 			Grants:  topology.Grants{Network: true, Credentials: these("aws")},
 		},
 	}
-	e.commit("shop", topology.Commit{Service: service, Create: these(host, app, inner), Link: these(link)})
+	e.commit("shop", topology.Commit{Service: service, Create: these(host, outer, app, inner), Link: these(link)})
 
 	read, err := e.Service(t.Context(), "shop")
 	require.NoError(t, err)
@@ -51,7 +52,7 @@ func TestACommitReadsBackWhole(t *testing.T) {
 	assert.Equal(t, tosca.Version, got.Properties["os"].Kind())
 	assert.NotContains(t, got.Properties, "later")
 	assert.Equal(t, map[string]float64{"cpus": 1.5}, got.Capabilities["compute"].Allocated)
-	assert.Equal(t, []any{"digest", "pod-1", "server-1", host.Seen, these(inner.ID), 1}, []any{got.Implementation, got.Key, got.Server, got.Seen, got.Capabilities["compute"].Inner, got.Dependents})
+	assert.Equal(t, []any{"digest", "pod-1", "server-1", host.Seen, these(inner.ID), 1}, []any{got.Implementation, got.Key, got.Server, got.Seen, e.stored(outer).Capabilities["compute"].Inner, got.Dependents})
 	assert.Subset(t, e.node(host), params{"p.zone": "east", "c.compute.memory": 2e9, "free.compute.cpus": 2.5, "offer": host.Shape.Digest, "address": "shop/host[0]"})
 
 	wanting, err := e.Wanting(t.Context(), "shop")

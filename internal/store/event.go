@@ -157,7 +157,7 @@ var ErrExpired = errors.New("events that old are no longer kept")
 
 // EventRange returns the number of the last event that has expired, and of the last one stored.
 func (e *Env) EventRange(ctx context.Context) (expired, last int64, err error) {
-	rows, err := e.read(ctx, "MATCH (e:Environment {env: $env}) USING INDEX e:Environment(env) RETURN e.expired, e.events", nil)
+	rows, err := e.read(ctx, "MATCH (e:Environment {env: $env}) USING INDEX SEEK e:Environment(env) RETURN e.expired, e.events", nil)
 	if len(rows) == 0 {
 		return 0, 0, err
 	}
@@ -174,10 +174,10 @@ func readEvent(r row) Event {
 // Events returns in order up to limit events after a number, of one service or, with no name, of all.
 // It gives ErrExpired rather than leave any out.
 func (e *Env) Events(ctx context.Context, service string, after int64, limit int) ([]Event, error) {
-	match := "MATCH (v:Event {env: $env}) USING INDEX v:Event(env, number)"
+	match := "MATCH (v:Event {env: $env}) USING INDEX SEEK v:Event(env, number)"
 	order := "v.env, v.number"
 	if service != "" {
-		match = "MATCH (v:Event {env: $env, service: $service}) USING INDEX v:Event(env, service, number)"
+		match = "MATCH (v:Event {env: $env, service: $service}) USING INDEX SEEK v:Event(env, service, number)"
 		order = "v.env, v.service, v.number"
 	}
 	// The mark of expiry moves before events are deleted, so it is read after them.
@@ -185,7 +185,7 @@ func (e *Env) Events(ctx context.Context, service string, after int64, limit int
 		WHERE v.number > $after
 		WITH v ORDER BY `+order+` LIMIT $limit
 		WITH collect(`+eventColumns+`) AS events
-		MATCH (e:Environment {env: $env}) USING INDEX e:Environment(env)
+		MATCH (e:Environment {env: $env}) USING INDEX SEEK e:Environment(env)
 		RETURN events, e.expired`, params{"service": service, "after": after, "limit": limit})
 	if len(rows) == 0 {
 		return nil, err

@@ -230,7 +230,7 @@ func (e *Env) Shapes(ctx context.Context, digests []string) (map[string]*tosca.S
 	}
 	rows, err := e.read(ctx, `
 		UNWIND $digests AS digest
-		MATCH (t:Type {env: $env, digest: digest}) USING INDEX t:Type(env, digest)
+		MATCH (t:Type {env: $env, digest: digest}) USING INDEX SEEK t:Type(env, digest)
 		RETURN t.shape`, params{"digests": missing})
 	if err != nil {
 		return nil, err

@@ -11,7 +11,7 @@ import (
 var _ topology.Reader = (*Env)(nil)
 
 // matchInstance finds i by the variable id.
-const matchInstance = "MATCH (i:Instance {env: $env, id: id}) USING INDEX i:Instance(env, id)"
+const matchInstance = "MATCH (i:Instance {env: $env, id: id}) USING INDEX SEEK i:Instance(env, id)"
 
 // Service returns nil if there is none.
 func (e *Env) Service(ctx context.Context, name string) (*topology.Service, error) {
@@ -25,7 +25,7 @@ func (e *Env) Service(ctx context.Context, name string) (*topology.Service, erro
 // Spec returns what the service with that id wanted at a revision, or nil.
 func (e *Env) Spec(ctx context.Context, serviceID string, revision int) (*topology.Spec, error) {
 	rows, err := e.read(ctx, `
-		MATCH (r:Revision {env: $env, serviceId: $id, number: $number}) USING INDEX r:Revision(env, serviceId, number)
+		MATCH (r:Revision {env: $env, serviceId: $id, number: $number}) USING INDEX SEEK r:Revision(env, serviceId, number)
 		RETURN `+specColumns("r"), params{"id": serviceID, "number": revision})
 	if len(rows) == 0 {
 		return nil, err
@@ -52,7 +52,7 @@ func (e *Env) InstancesAt(ctx context.Context, addresses []topology.Address) ([]
 	}
 	return e.whole(ctx, `
 		UNWIND $keys AS visible UNWIND [visible, $hidden + visible] AS key
-		MATCH (i:Instance {env: $env, key: key}) USING INDEX i:Instance(env, key)`, params{"keys": distinct(keys), "hidden": hiddenPrefix})
+		MATCH (i:Instance {env: $env, key: key}) USING INDEX SEEK i:Instance(env, key)`, params{"keys": distinct(keys), "hidden": hiddenPrefix})
 }
 
 // InstancesOf returns all of a service's instances, inner ones too.
@@ -64,7 +64,7 @@ func (e *Env) InstancesOf(ctx context.Context, service string) ([]*topology.Inst
 func (e *Env) Wanting(ctx context.Context, service string) ([]*topology.Instance, error) {
 	kinds := []topology.WantKind{topology.Unmet, topology.Misfit, topology.Every, topology.Waiting}
 	return e.whole(ctx, `
-		MATCH (want:Want {env: $env, service: $service}) USING INDEX want:Want(env, kind, service) WHERE want.kind IN $kinds
+		MATCH (want:Want {env: $env, service: $service}) USING INDEX SEEK want:Want(env, kind, service) WHERE want.kind IN $kinds
 		MATCH (want)<-[:WANTS]-(i) WITH DISTINCT i`, params{"service": service, "kinds": kinds})
 }
 

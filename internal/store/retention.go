@@ -44,8 +44,8 @@ func (e *Env) ExpireEvents(ctx context.Context, retention Retention) error {
 	const batch = 2000
 	for {
 		rows, err := e.write(ctx, `
-			MATCH (e:Environment {env: $env}) USING INDEX e:Environment(env) WHERE e.restoring IS NULL
-			MATCH (v:Event {env: $env}) USING INDEX v:Event(env, number) WHERE v.number > 0
+			MATCH (e:Environment {env: $env}) USING INDEX SEEK e:Environment(env) WHERE e.restoring IS NULL
+			MATCH (v:Event {env: $env}) USING INDEX SEEK v:Event(env, number) WHERE v.number > 0
 			WITH e, v ORDER BY v.env, v.number LIMIT $batch
 			WITH e, v WHERE v.number <= e.events - $count OR v.time < $oldest
 			WITH e, collect(v) AS old, max(v.number) AS number, max(v.time) AS time

@@ -24,7 +24,7 @@ type index struct {
 }
 
 // indexes are made at every start if they are missing. Each one slows every write of its label.
-// Statements name theirs with USING INDEX, since a plan made while the graph is small would scan.
+// Statements name theirs with USING INDEX SEEK, since a plan made while the graph is small would scan.
 func indexes() []index {
 	return []index{
 		{"format_name", "Format", "name", true},

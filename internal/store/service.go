@@ -24,7 +24,7 @@ type ServiceRecord struct {
 }
 
 const (
-	matchService         = "MATCH (s:Service {env: $env, name: $service}) USING INDEX s:Service(env, name)"
+	matchService         = "MATCH (s:Service {env: $env, name: $service}) USING INDEX SEEK s:Service(env, name)"
 	serviceRecordColumns = "[s.id, s.name, s.revision, s.template, s.inputs, s.outputs]"
 )
 
@@ -167,7 +167,7 @@ func (tx *Tx) writeService(ctx context.Context, cause Cause, c *topology.Commit)
 	if change.Before == nil || change.Before.Template != s.Spec.Template {
 		_, err = tx.run(ctx, matchService+`
 			FOREACH (old IN [(s)-[d:DEPLOYS]->() | d] | DELETE old)
-			WITH s MATCH (t:Template {env: $env, digest: $template}) USING INDEX t:Template(env, digest)
+			WITH s MATCH (t:Template {env: $env, digest: $template}) USING INDEX SEEK t:Template(env, digest)
 			CREATE (s)-[:DEPLOYS]->(t)`, params{"service": s.Name, "template": s.Spec.Template})
 	}
 	return change, err
@@ -192,7 +192,7 @@ func (tx *Tx) writeOutputs(ctx context.Context, service string, outputs tosca.Va
 // degraded is a condition that the service of that name has a want that makes it DEGRADED.
 func degraded(name string) string {
 	return `EXISTS {
-		MATCH (want:Want {env: $env, service: ` + name + `}) USING INDEX want:Want(env, kind, service)
+		MATCH (want:Want {env: $env, service: ` + name + `}) USING INDEX SEEK want:Want(env, kind, service)
 		WHERE want.kind IN ['` + string(topology.Unmet) + `', '` + string(topology.Misfit) + `'] }`
 }
 

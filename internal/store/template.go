@@ -36,7 +36,7 @@ func (e *Env) AddBundle(ctx context.Context, digest string, bundle Bundle) error
 
 // Bundle returns the files of a template or an addition, or nil.
 func (e *Env) Bundle(ctx context.Context, digest string) (*Bundle, error) {
-	rows, err := e.read(ctx, "MATCH (b:Bundle {env: $env, digest: $digest}) USING INDEX b:Bundle(env, digest) RETURN b.sealed", params{"digest": digest})
+	rows, err := e.read(ctx, "MATCH (b:Bundle {env: $env, digest: $digest}) USING INDEX SEEK b:Bundle(env, digest) RETURN b.sealed", params{"digest": digest})
 	if len(rows) == 0 {
 		return nil, err
 	}
@@ -84,7 +84,7 @@ func (e *Env) AddTemplate(ctx context.Context, actor string, t *tosca.Template, 
 		}
 		if err == nil && substitutes != "" {
 			_, err = tx.run(ctx, `
-				MATCH (t:Template {env: $env, digest: $digest}) USING INDEX t:Template(env, digest)
+				MATCH (t:Template {env: $env, digest: $digest}) USING INDEX SEEK t:Template(env, digest)
 				SET t.lastAdded = datetime.realtime('UTC')`, params{"digest": t.Digest})
 		}
 		return err
@@ -95,7 +95,7 @@ func (e *Env) AddTemplate(ctx context.Context, actor string, t *tosca.Template, 
 // names, the most recently added first.
 func (e *Env) Implementations(ctx context.Context, types []string) ([]string, error) {
 	rows, err := e.read(ctx, `
-		MATCH (t:Template {env: $env}) USING INDEX t:Template(env, substitutes) WHERE t.substitutes IN $types
+		MATCH (t:Template {env: $env}) USING INDEX SEEK t:Template(env, substitutes) WHERE t.substitutes IN $types
 		WITH t ORDER BY t.lastAdded DESC, t.digest RETURN collect(t.digest)`, params{"types": distinct(types)})
 	if err != nil {
 		return nil, err
@@ -166,7 +166,7 @@ func (tx *Tx) writeTypes(ctx context.Context, types map[string]*tosca.NodeType) 
 	}
 	_, err := tx.run(ctx, mergeTypes+`
 		WITH collect([t, row.parent]) AS pairs UNWIND pairs AS pair WITH pair[0] AS t, pair[1] AS digest
-		MATCH (parent:Type {env: $env, digest: digest}) USING INDEX parent:Type(env, digest)
+		MATCH (parent:Type {env: $env, digest: digest}) USING INDEX SEEK parent:Type(env, digest)
 		MERGE (t)-[:DERIVED_FROM]->(parent)`, params{"types": rows})
 	return err
 }
@@ -204,7 +204,7 @@ func (tx *Tx) writeNodeTemplates(ctx context.Context, element string, t *tosca.T
 	_, err := tx.run(ctx, `
 		MATCH (t) WHERE elementId(t) = $element
 		UNWIND $types AS digest
-		MATCH (type:Type {env: $env, digest: digest}) USING INDEX type:Type(env, digest)
+		MATCH (type:Type {env: $env, digest: digest}) USING INDEX SEEK type:Type(env, digest)
 		CREATE (t)-[:DEFINES]->(type)
 		FOREACH (node IN $nodes[digest] |
 			CREATE (t)-[:DECLARES]->(:NodeTemplate {env: $env, template: $digest, name: node.name, description: node.description})-[:OF_TYPE]->(type))`, p)
@@ -213,8 +213,8 @@ func (tx *Tx) writeNodeTemplates(ctx context.Context, element string, t *tosca.T
 	}
 	_, err = tx.run(ctx, `
 		UNWIND $requirements AS r
-		MATCH (a:NodeTemplate {env: $env, template: $digest, name: r[0]}) USING INDEX a:NodeTemplate(env, template, name)
-		MATCH (b:NodeTemplate {env: $env, template: $digest, name: r[2]}) USING INDEX b:NodeTemplate(env, template, name)
+		MATCH (a:NodeTemplate {env: $env, template: $digest, name: r[0]}) USING INDEX SEEK a:NodeTemplate(env, template, name)
+		MATCH (b:NodeTemplate {env: $env, template: $digest, name: r[2]}) USING INDEX SEEK b:NodeTemplate(env, template, name)
 		CREATE (a)-[:REQUIRES {requirement: r[1]}]->(b)`, params{"digest": t.Digest, "requirements": requirements})
 	return err
 }

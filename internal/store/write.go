@@ -117,7 +117,7 @@ func (w *workingSet) writeNewInstances(ctx context.Context) error {
 		created, err := w.tx.run(ctx, matchService+`
 			UNWIND $groups AS group
 			WITH s, group[2] AS rows, COLLECT {
-				MATCH (n:NodeTemplate {env: $env, template: group[0], name: group[1]}) USING INDEX n:NodeTemplate(env, template, name) RETURN n
+				MATCH (n:NodeTemplate {env: $env, template: group[0], name: group[1]}) USING INDEX SEEK n:NodeTemplate(env, template, name) RETURN n
 			} AS origins
 			UNWIND rows AS row
 			CREATE (i)-[:PART_OF]->(s) SET i = row SET i:Instance
@@ -190,7 +190,7 @@ func (w *workingSet) writeOrigins(ctx context.Context) error {
 		MATCH (i) WHERE elementId(i) = row[0]
 		FOREACH (old IN [(i)-[r:INSTANCE_OF]->() | r] | DELETE old)
 		WITH i, row
-		MATCH (n:NodeTemplate {env: $env, template: row[1], name: row[2]}) USING INDEX n:NodeTemplate(env, template, name)
+		MATCH (n:NodeTemplate {env: $env, template: row[1], name: row[2]}) USING INDEX SEEK n:NodeTemplate(env, template, name)
 		CREATE (i)-[:INSTANCE_OF]->(n)`)
 	if err != nil {
 		return err

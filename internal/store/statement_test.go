@@ -1,0 +1,59 @@
+package store
+
+import (
+	"context"
+	"strings"
+	"testing"
+
+	"github.com/neo4j/neo4j-go-driver/v5/neo4j"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"example.com/inventory/internal/topology"
+)
+
+func scansIn(plan neo4j.Plan) (scans []string) {
+	if operator := plan.Operator(); strings.Contains(operator, "Scan") {
+		scans = append(scans, operator)
+	}
+	for _, child := range plan.Children() {
+		scans = append(scans, scansIn(child)...)
+	}
+	return scans
+}
+
+func TestNoStatementOfAChangeScans(t *testing.T) {
+	s, ctx := openStore(t), t.Context()
+	var statements []string
+	s.observe = func(_ context.Context, statement string) func(error) {
+		statements = append(statements, statement)
+		return func(error) {}
+	}
+	require.NoError(t, s.Warm(ctx))
+	e := estateIn(t, s.Env(newName()))
+	host, app := e.populate()
+	moved := e.stored(app)
+	moved.Address.Path, moved.Outer = "host", host.ID
+	e.commit("shop", topology.Commit{Save: these(moved), Rewrite: moved.Outgoing})
+	for _, read := range []func() (any, error){
+		func() (any, error) { return e.InstancesOf(ctx, "shop") },
+		func() (any, error) { return e.Wanting(ctx, "shop") },
+		func() (any, error) { return e.Spec(ctx, "shop", 1) },
+		func() (any, error) { return e.Bundle(ctx, "estate") },
+		func() (any, error) { return e.Implementations(ctx, these("Host")) },
+		func() (any, error) { return e.Events(ctx, "", 0, 1) },
+		func() (any, error) { return e.Events(ctx, "shop", 0, 1) },
+		func() (any, error) { return nil, e.ExpireEvents(ctx, Retention{}) },
+	} {
+		_, err := read()
+		require.NoError(t, err)
+	}
+
+	statements = distinct(statements)
+	assert.Greater(t, len(statements), 30)
+	for _, statement := range statements {
+		result, err := neo4j.ExecuteQuery(ctx, s.driver, "EXPLAIN "+strings.TrimPrefix(statement, plannedOnce), nil, neo4j.EagerResultTransformer, neo4j.ExecuteQueryWithDatabase(s.session.DatabaseName))
+		require.NoError(t, err)
+		assert.Empty(t, scansIn(result.Summary.Plan()), statement)
+	}
+}
