@@ -30,7 +30,7 @@ func (a *app) addCommands(root *cobra.Command) {
 
 	group("Servers")
 
-	group("Agents")
+	group("Agents", a.agentCommand())
 
 	group("Backups", a.backupCommand(), a.restoreCommand())
 	root.AddCommand(a.versionCommand())

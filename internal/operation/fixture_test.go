@@ -11,10 +11,10 @@ import (
 	"testing"
 	"time"
 
+	"example.com/inventory/internal/ingest"
 	"example.com/inventory/internal/operation"
 	"example.com/inventory/internal/topology"
 	"example.com/inventory/internal/tosca"
-	"github.com/goccy/go-yaml"
 )
 
 // bed is a runner with a data folder, and a folder that its operations may write to.
@@ -29,7 +29,7 @@ func newBed(tb testing.TB, adjust ...func(*operation.Config)) *bed {
 	b := &bed{tb: tb, root: tb.TempDir()}
 	b.writable = filepath.Join(b.root, "writable")
 	must(tb, os.Mkdir(b.writable, 0o755))
-	b.config = operation.Config{DataDir: filepath.Join(b.root, "data"), SandboxWrite: []string{b.writable}, ParseYAML: parseYAML}
+	b.config = operation.Config{DataDir: filepath.Join(b.root, "data"), SandboxWrite: []string{b.writable}, ParseYAML: ingest.ParseValue}
 	for _, f := range adjust {
 		f(&b.config)
 	}
@@ -125,7 +125,7 @@ func script(source string, outputs ...string) operation.Call {
 
 func values(tb testing.TB, yaml string) tosca.Values {
 	tb.Helper()
-	v, err := parseYAML([]byte(yaml))
+	v, err := ingest.ParseValue([]byte(yaml))
 	must(tb, err)
 	return v.Fields()
 }
@@ -193,11 +193,4 @@ func eventually(tb testing.TB, what string, holds func() bool) {
 // which a test can see from outside their process namespace.
 func holdLock(file string) string {
 	return fmt.Sprintf("exec 9>%[1]s; flock 9; echo held >%[1]s\n", file)
-}
-
-func parseYAML(text []byte) (v tosca.Value, err error) {
-	if text, err = yaml.YAMLToJSON(text); err == nil {
-		err = v.UnmarshalJSON(text)
-	}
-	return v, err
 }

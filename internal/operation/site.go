@@ -26,7 +26,7 @@ type site struct {
 func locate(call *Call) (site, error) {
 	host := call.properties["host"]
 	switch {
-	case call.function:
+	case call.function || text(host) == "ORCHESTRATOR":
 		return site{}, nil
 	case host.Kind() == tosca.Map:
 		if address := text(host.Fields()["address"]); address != "" {
