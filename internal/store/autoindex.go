@@ -34,6 +34,7 @@ type filterIndexes struct {
 	mutex sync.Mutex
 	// online are the flat keys whose indexes were ready when the database was last asked.
 	online []string
+	listed time.Time
 	// considered says when each search was last looked at.
 	considered map[[sha256.Size]byte]time.Time
 	// building admits one goroutine at a time to the database's schema.
@@ -45,6 +46,17 @@ func (f *filterIndexes) serve(choice matcher.Choice) bool {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
 	return !slices.ContainsFunc(choice, func(seek matcher.Seek) bool { return !slices.Contains(f.online, seek.Key) })
+}
+
+// isStale reports, once a minute, that an operator may have dropped an index that is in use.
+func (f *filterIndexes) isStale() bool {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	stale := len(f.online) > 0 && time.Since(f.listed) > time.Minute
+	if stale {
+		f.listed = time.Now()
+	}
+	return stale
 }
 
 // admit reports whether a search is due to be looked at.
@@ -74,7 +86,8 @@ func (e *Env) considerIndexing(ctx context.Context, search *matcher.Search) {
 	lacking := func(branch matcher.Branch) bool {
 		return slices.ContainsFunc(branch.Choices, func(choice matcher.Choice) bool { return !f.serve(choice) })
 	}
-	if !slices.ContainsFunc(search.Branches, lacking) || !f.admit(e.name, search) {
+	stale := f.isStale()
+	if !stale && (!slices.ContainsFunc(search.Branches, lacking) || !f.admit(e.name, search)) {
 		return
 	}
 	first := *search
@@ -84,13 +97,17 @@ func (e *Env) considerIndexing(ctx context.Context, search *matcher.Search) {
 	f.running.Go(func() {
 		f.building.Lock()
 		defer f.building.Unlock()
+		var err error
+		if stale {
+			_, err = e.store.listFilterIndexes(ctx)
+		}
 		for n, branch := range q.Branches {
-			if !lacking(branch) {
-				continue
+			if err == nil && lacking(branch) {
+				err = e.indexBranch(ctx, q, n)
 			}
-			if err := e.indexBranch(ctx, q, n); err != nil {
-				slog.DebugContext(ctx, "an index for a filter was not made", "environment", e.name, "error", err)
-			}
+		}
+		if err != nil {
+			slog.DebugContext(ctx, "an index for a filter was not made", "environment", e.name, "error", err)
 		}
 	})
 }
@@ -151,6 +168,6 @@ func (s *Store) listFilterIndexes(ctx context.Context) (keys []string, err error
 	}
 	s.filters.mutex.Lock()
 	defer s.filters.mutex.Unlock()
-	s.filters.online = online
+	s.filters.online, s.filters.listed = online, time.Now()
 	return keys, nil
 }
