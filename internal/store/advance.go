@@ -254,8 +254,8 @@ func (tx *Tx) tell(ctx context.Context, w *Write, own params, deleted bool) (att
 // dropRemains deletes what is kept by the name of a service that is gone.
 func (tx *Tx) dropRemains(ctx context.Context, service string) error {
 	_, err := tx.run(ctx, `
-		CALL () { MATCH (t:Task {env: $env, pending: $service}) USING INDEX t:Task(env, pending) DELETE t }
-		CALL () { MATCH (t:ToolState {env: $env, service: $service}) USING INDEX t:ToolState(env, service, id) WHERE t.id IS NOT NULL DELETE t }`,
+		CALL () { MATCH (t:Task {env: $env, pending: $service}) USING INDEX SEEK t:Task(env, pending) DELETE t }
+		CALL () { MATCH (t:ToolState {env: $env, service: $service}) USING INDEX SEEK t:ToolState(env, service, id) WHERE t.id IS NOT NULL DELETE t }`,
 		params{"service": service})
 	return err
 }
@@ -265,17 +265,17 @@ func (tx *Tx) dropRemains(ctx context.Context, service string) error {
 func (tx *Tx) restate(ctx context.Context, w *Write, own params, services []string) (waiting []string, err error) {
 	rows, err := tx.run(ctx, `
 		UNWIND $services AS name
-		MATCH (s:Service {env: $env, name: name}) USING INDEX s:Service(env, name)
+		MATCH (s:Service {env: $env, name: name}) USING INDEX SEEK s:Service(env, name)
 		FOREACH (_ IN CASE WHEN name = $service THEN [1] END | SET s += $own)
 		WITH s, name, s.state AS was,
-			EXISTS { MATCH (r:Run {env: $env, open: name}) USING INDEX r:Run(env, open) WHERE r.state = 'QUEUED' } AS queued,
-			COLLECT { MATCH (t:Task {env: $env, pending: name}) USING INDEX t:Task(env, pending) RETURN DISTINCT t.kind } AS tasks
+			EXISTS { MATCH (r:Run {env: $env, open: name}) USING INDEX SEEK r:Run(env, open) WHERE r.state = 'QUEUED' } AS queued,
+			COLLECT { MATCH (t:Task {env: $env, pending: name}) USING INDEX SEEK t:Task(env, pending) RETURN DISTINCT t.kind } AS tasks
 		WITH s, name, was, queued OR size(tasks) > 0 AS waiting, CASE
 			WHEN s.run IS NOT NULL OR queued OR any(kind IN tasks WHERE kind <> 'REMATCH') THEN 'CHANGING'
 			WHEN s.failed IS NOT NULL THEN 'FAILED'
 			WHEN `+degraded("name")+` THEN 'DEGRADED'
 			WHEN size(tasks) > 0 AND EXISTS {
-				MATCH (watch:Want {env: $env, kind: 'ALL', service: name}) USING INDEX watch:Want(env, kind, service) } THEN 'CHANGING'
+				MATCH (watch:Want {env: $env, kind: 'ALL', service: name}) USING INDEX SEEK watch:Want(env, kind, service) } THEN 'CHANGING'
 			ELSE 'ACTIVE' END AS state
 		FOREACH (_ IN CASE WHEN state <> was THEN [1] END | SET s.state = state)
 		RETURN name, was, state, waiting`, params{"services": services, "service": w.Service, "own": own})

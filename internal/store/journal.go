@@ -48,7 +48,7 @@ func (p *Part) Report(position int) topology.StepReport {
 // A run's journal is an Entry node for each write that starts or ends steps or has logs, numbered by
 // the write's fence. Hundreds of steps thus cost one node, and a reader goes on from a number.
 const (
-	matchEntries = "MATCH (n:Entry {env: $env, run: $run}) USING INDEX n:Entry(env, run, number)"
+	matchEntries = "MATCH (n:Entry {env: $env, run: $run}) USING INDEX SEEK n:Entry(env, run, number)"
 	entryOrder   = "n.env, n.run, n.number"
 	// logBits is how many bits of a log's cursor are its place within its entry.
 	logBits = 20
@@ -112,7 +112,7 @@ func (e *Env) Journal(ctx context.Context, run string) (parts []*Part, reports [
 		return nil, nil, err
 	}
 	rows, err := e.read(ctx, `
-		MATCH (p:Part {env: $env, run: $run}) USING INDEX p:Part(env, run)
+		MATCH (p:Part {env: $env, run: $run}) USING INDEX SEEK p:Part(env, run)
 		RETURN p.sealed ORDER BY p.number, p.place`, params{"run": run})
 	for _, r := range rows {
 		part, err := unsealGob[*Part](e, r.bytes(0))

@@ -106,12 +106,12 @@ func (s *Store) Survey(ctx context.Context, lease Lease) (*Survey, error) {
 			COLLECT {
 				MATCH (t:Task) USING INDEX t:Task(env, pending) WHERE t.env IS NOT NULL AND t.pending IS NOT NULL
 				RETURN DISTINCT [t.env, t.pending] } AS tasks,
-			COLLECT { MATCH (s:Service) USING INDEX s:Service(refreshAt) WHERE s.refreshAt < $now RETURN [s.env, s.name] } AS due
+			COLLECT { MATCH (s:Service) USING INDEX SEEK s:Service(refreshAt) WHERE s.refreshAt < $now RETURN [s.env, s.name] } AS due
 		RETURN runs, tasks, due,
 			COLLECT { MATCH (n:Server) WHERE `+holds+` RETURN [n.holder, n.until > timestamp()] },
 			COLLECT {
 				UNWIND runs + tasks + due AS row WITH DISTINCT row[0] AS env
-				MATCH (e:Environment {env: env}) USING INDEX e:Environment(env) RETURN [env, e.sealedProof] }`,
+				MATCH (e:Environment {env: env}) USING INDEX SEEK e:Environment(env) RETURN [env, e.sealedProof] }`,
 		params{"now": time.Now().UnixMilli(), "steady": lease.Steady})
 	if err != nil {
 		return nil, err

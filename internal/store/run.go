@@ -15,7 +15,7 @@ import (
 // A Run node has the fields of topology.Run, and also: open, which is its service's name until it
 // ends; fence, holder and write (see Write); sealedSubmission while it is queued; and sealedPlan.
 const (
-	matchRun   = "MATCH (r:Run {env: $env, id: $run}) USING INDEX r:Run(env, id)"
+	matchRun   = "MATCH (r:Run {env: $env, id: $run}) USING INDEX SEEK r:Run(env, id)"
 	runColumns = "[r.id, r.service, r.verb, r.state, r.actor, r.revision, r.created, r.started, r.ended, r.error, r.code, " +
 		"r.steps, r.done, r.running, r.failed, r.cancelling, r.resumes, r.server, r.results]"
 )
@@ -23,7 +23,7 @@ const (
 func encodeRun(run *topology.Run) params {
 	fields := params{
 		"id": run.ID, "service": run.Service, "verb": string(run.Verb), "state": string(run.State), "actor": run.Actor,
-		"revision": run.Revision, "created": run.Created, "started": timeOrNull(run.Started), "ended": timeOrNull(run.Ended),
+		"revision": run.Revision, "created": run.Created.UTC(), "started": timeOrNull(run.Started), "ended": timeOrNull(run.Ended),
 		"error": orNull(run.Error), "code": orNull(string(run.Code)), "server": orNull(run.Server), "open": run.Service,
 		"steps": run.Steps, "done": run.Done, "running": run.Running, "failed": run.Failed,
 	}
@@ -88,9 +88,9 @@ func (f RunFilter) match() (clauses, order string, p params) {
 	for n, state := range f.States {
 		states[n] = string(state)
 	}
-	clauses, order = "MATCH (r:Run {env: $env}) USING INDEX r:Run(env, id)", "r.env DESC, r.id DESC"
+	clauses, order = "MATCH (r:Run {env: $env}) USING INDEX SEEK r:Run(env, id)", "r.env DESC, r.id DESC"
 	if f.Service != "" {
-		clauses, order = "MATCH (r:Run {env: $env, service: $service}) USING INDEX r:Run(env, service, id)", "r.env DESC, r.service DESC, r.id DESC"
+		clauses, order = "MATCH (r:Run {env: $env, service: $service}) USING INDEX SEEK r:Run(env, service, id)", "r.env DESC, r.service DESC, r.id DESC"
 	}
 	const pastEveryID = "g"
 	return clauses + " WHERE r.id < $before AND (size($states) = 0 OR r.state IN $states)", order,
@@ -171,16 +171,16 @@ func (e *Env) AskToCancel(ctx context.Context, id, actor string) (run *topology.
 func (e *Env) ExpireRuns(ctx context.Context, before time.Time) error {
 	const batch = 200
 	for _, statement := range []string{`
-		MATCH (r:Run {env: $env}) USING INDEX r:Run(env, id)
+		MATCH (r:Run {env: $env}) USING INDEX SEEK r:Run(env, id)
 		WHERE r.id IS NOT NULL AND r.ended < $before
-			AND NOT EXISTS { MATCH (s:Service {env: $env, name: r.service}) USING INDEX s:Service(env, name) WHERE r.id IN s.failed }
+			AND NOT EXISTS { MATCH (s:Service {env: $env, name: r.service}) USING INDEX SEEK s:Service(env, name) WHERE r.id IN s.failed }
 		WITH r LIMIT $batch
-		CALL (r) { MATCH (p:Part {env: $env, run: r.id}) USING INDEX p:Part(env, run) DELETE p }
-		CALL (r) { MATCH (n:Entry {env: $env, run: r.id}) USING INDEX n:Entry(env, run, number) WHERE n.number > 0 DELETE n }
+		CALL (r) { MATCH (p:Part {env: $env, run: r.id}) USING INDEX SEEK p:Part(env, run) DELETE p }
+		CALL (r) { MATCH (n:Entry {env: $env, run: r.id}) USING INDEX SEEK n:Entry(env, run, number) WHERE n.number > 0 DELETE n }
 		DETACH DELETE r RETURN count(*)`, `
-		MATCH (k:Receipt {env: $env}) USING INDEX k:Receipt(env, key) WHERE k.key IS NOT NULL AND k.created < $before
+		MATCH (k:Receipt {env: $env}) USING INDEX SEEK k:Receipt(env, key) WHERE k.key IS NOT NULL AND k.created < $before
 		WITH k LIMIT $batch DELETE k RETURN count(*)`, `
-		MATCH (p:SavedPlan {env: $env}) USING INDEX p:SavedPlan(env, id) WHERE p.id IS NOT NULL AND p.created < $before
+		MATCH (p:SavedPlan {env: $env}) USING INDEX SEEK p:SavedPlan(env, id) WHERE p.id IS NOT NULL AND p.created < $before
 		WITH p LIMIT $batch DELETE p RETURN count(*)`,
 	} {
 		for deleted := batch; deleted == batch; {

@@ -26,7 +26,7 @@ func (s *Schedule) fields() params {
 // ScheduleRefreshes gives the services with no interval of their own a time within the server's.
 func (e *Env) ScheduleRefreshes(ctx context.Context, every time.Duration) error {
 	_, err := e.write(ctx, `
-		MATCH (s:Service {env: $env}) USING INDEX s:Service(env, name)
+		MATCH (s:Service {env: $env}) USING INDEX SEEK s:Service(env, name)
 		WHERE s.name IS NOT NULL AND s.refreshEvery IS NULL AND (s.refreshAt IS NULL OR s.refreshAt > $now + $every)
 		SET s.refreshAt = $now + toInteger(rand() * $every)`, params{"now": time.Now().UnixMilli(), "every": every.Milliseconds()})
 	return err

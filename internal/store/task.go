@@ -69,7 +69,7 @@ func (tx *Tx) writeTasks(ctx context.Context, w *Write, more []topology.Task) ([
 	rows, err := tx.run(ctx, `
 		UNWIND range(0, size($tasks) - 1) AS place
 		WITH place, $tasks[place] AS task
-		WHERE EXISTS { MATCH (s:Service {env: $env, name: task.service}) USING INDEX s:Service(env, name) }
+		WHERE EXISTS { MATCH (s:Service {env: $env, name: task.service}) USING INDEX SEEK s:Service(env, name) }
 		MERGE (t:Task {env: $env, id: task.id}) SET t += task, t.stamp = $stamp, t.place = place
 		RETURN collect(DISTINCT task.service)`, params{"tasks": tasks, "stamp": w.ID})
 	if err != nil {
@@ -89,7 +89,7 @@ func (tx *Tx) takeTasks(ctx context.Context, tasks []PendingTask) error {
 	}
 	_, err := tx.run(ctx, `
 		UNWIND $taken AS row
-		MATCH (t:Task {env: $env, id: row[0]}) USING INDEX t:Task(env, id) WHERE t.stamp = row[1]
+		MATCH (t:Task {env: $env, id: row[0]}) USING INDEX SEEK t:Task(env, id) WHERE t.stamp = row[1]
 		REMOVE t.pending
 		WITH t WHERE t.awaiter IS NULL DELETE t`, params{"taken": taken})
 	return err
@@ -108,7 +108,7 @@ func (tx *Tx) settleTasks(ctx context.Context, settlements []Settlement) ([]stri
 	}
 	rows, err := tx.run(ctx, `
 		UNWIND $settled AS row
-		MATCH (t:Task {env: $env, id: row[0]}) USING INDEX t:Task(env, id)
+		MATCH (t:Task {env: $env, id: row[0]}) USING INDEX SEEK t:Task(env, id)
 		SET t.error = row[1]
 		WITH t, t.teller AS teller, row[1] = '' OR t.awaiter IS NULL AS over
 		FOREACH (_ IN CASE WHEN over THEN [1] END | DELETE t)
@@ -122,7 +122,7 @@ func (tx *Tx) settleTasks(ctx context.Context, settlements []Settlement) ([]stri
 // stopAwaiting is for a run that ends. Its tasks that are not over are carried out all the same.
 func (tx *Tx) stopAwaiting(ctx context.Context, run string) error {
 	_, err := tx.run(ctx, `
-		MATCH (t:Task {env: $env, awaiter: $run}) USING INDEX t:Task(env, awaiter)
+		MATCH (t:Task {env: $env, awaiter: $run}) USING INDEX SEEK t:Task(env, awaiter)
 		REMOVE t.awaiter
 		WITH t WHERE t.error IS NOT NULL DELETE t`, params{"run": run})
 	return err
@@ -137,7 +137,7 @@ type AwaitedTask struct {
 // Awaited returns the tasks of a run that have not succeeded.
 func (e *Env) Awaited(ctx context.Context, run string) ([]AwaitedTask, error) {
 	rows, err := collected(e.read(ctx, `
-		MATCH (t:Task {env: $env, awaiter: $run}) USING INDEX t:Task(env, awaiter)
+		MATCH (t:Task {env: $env, awaiter: $run}) USING INDEX SEEK t:Task(env, awaiter)
 		WITH t ORDER BY t.service RETURN collect([t.step, t.service, t.error])`, params{"run": run}))
 	tasks := make([]AwaitedTask, len(rows))
 	for n, r := range rows {
@@ -163,7 +163,7 @@ func (tx *Tx) wake(ctx context.Context, w *Write) (tasks []topology.Task, err er
 		WITH e, coalesce(e.offers, 0) AS offers
 		SET e.offers = offers + sign(size($types)), e.sealedProof = coalesce(e.sealedProof, $proof)
 		RETURN offers, COLLECT {
-			MATCH (want:Want {env: $env}) USING INDEX want:Want(env, type)
+			MATCH (want:Want {env: $env}) USING INDEX SEEK want:Want(env, type)
 			WHERE want.type IN $types AND want.kind <> 'OPTIONAL' AND (want.service <> $service OR want.kind <> 'ALL')
 			RETURN DISTINCT want.service }`, params{"types": types, "service": w.Service, "proof": proof})
 	if err != nil {

@@ -7,7 +7,7 @@ import (
 // ToolState returns what a tool last saved for an instance or a relationship of a service, or nil.
 func (e *Env) ToolState(ctx context.Context, service, id string) ([]byte, error) {
 	rows, err := e.read(ctx, `
-		MATCH (t:ToolState {env: $env, service: $service, id: $id}) USING INDEX t:ToolState(env, service, id)
+		MATCH (t:ToolState {env: $env, service: $service, id: $id}) USING INDEX SEEK t:ToolState(env, service, id)
 		RETURN t.sealed`, params{"service": service, "id": id})
 	if len(rows) == 0 {
 		return nil, err
@@ -63,7 +63,7 @@ func (tx *Tx) dropToolState(ctx context.Context, w *Write) error {
 		return nil
 	}
 	_, err := tx.run(ctx, `
-		MATCH (t:ToolState {env: $env, service: $service}) USING INDEX t:ToolState(env, service, id) WHERE t.id IN $ids
+		MATCH (t:ToolState {env: $env, service: $service}) USING INDEX SEEK t:ToolState(env, service, id) WHERE t.id IN $ids
 		DELETE t`, params{"service": w.Service, "ids": append(instances, relationships...)})
 	return err
 }

@@ -60,14 +60,14 @@ func (e *Env) Turn(ctx context.Context, service, key string) (*Turn, error) {
 	rows, err := e.read(ctx, `
 		RETURN
 			COLLECT { `+matchService+` RETURN [s.revision, s.run, s.failed, s.turns] },
-			COLLECT { MATCH (e:Environment {env: $env}) USING INDEX e:Environment(env) RETURN [e.offers] },
+			COLLECT { MATCH (e:Environment {env: $env}) USING INDEX SEEK e:Environment(env) RETURN [e.offers] },
 			COLLECT {
-				MATCH (r:Run {env: $env, open: $service}) USING INDEX r:Run(env, open) WHERE r.state = 'QUEUED'
+				MATCH (r:Run {env: $env, open: $service}) USING INDEX SEEK r:Run(env, open) WHERE r.state = 'QUEUED'
 				RETURN r.id ORDER BY r.id },
 			COLLECT {
-				MATCH (t:Task {env: $env, pending: $service}) USING INDEX t:Task(env, pending)
+				MATCH (t:Task {env: $env, pending: $service}) USING INDEX SEEK t:Task(env, pending)
 				RETURN `+taskColumns+` ORDER BY t.stamp, t.place LIMIT $tasks },
-			COLLECT { MATCH (k:Receipt {env: $env, key: $key}) USING INDEX k:Receipt(env, key) RETURN [k.run, k.sealed] }`,
+			COLLECT { MATCH (k:Receipt {env: $env, key: $key}) USING INDEX SEEK k:Receipt(env, key) RETURN [k.run, k.sealed] }`,
 		params{"service": service, "key": key, "tasks": maxTasks})
 	if err != nil {
 		return nil, err
@@ -117,7 +117,7 @@ func (e *Env) SavePlan(ctx context.Context, id string, submission Submission) er
 
 // SavedPlan returns nil if there is none.
 func (e *Env) SavedPlan(ctx context.Context, id string) (*Submission, error) {
-	rows, err := e.read(ctx, "MATCH (p:SavedPlan {env: $env, id: $id}) USING INDEX p:SavedPlan(env, id) RETURN p.sealed", params{"id": id})
+	rows, err := e.read(ctx, "MATCH (p:SavedPlan {env: $env, id: $id}) USING INDEX SEEK p:SavedPlan(env, id) RETURN p.sealed", params{"id": id})
 	if len(rows) == 0 {
 		return nil, err
 	}
