@@ -7,10 +7,16 @@ PLATFORMS = linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 # With no cgo the binary is static, and starts without the dynamic loader.
 BUILD = CGO_ENABLED=0 $(GO) build -trimpath -ldflags '-s -w -X example.com/inventory/internal/cli.release=$(VERSION)'
 
-.PHONY: build test test-docker lint demo dist clean help
+.PHONY: build test test-docker lint examples demo dist clean help
 
 build: ## Build bin/inventory
 	$(BUILD) -o bin/inventory ./cmd/inventory
+
+examples: ## Build the program that the example shop runs
+	CGO_ENABLED=0 $(GO) build -trimpath -buildvcs=false -ldflags '-s -w' -o examples/shop/bin/program ./examples/shop/program
+
+demo: build examples ## Start a server, deploy the example shop, and stay up until Ctrl-C
+	@exec examples/demo.sh $(SERVE_FLAGS)
 
 test: ## Run the tests on the built-in Neo4j, or on NEO4J_URI if it is set
 	$(GO) run ./internal/localdb/withdb $(GO) test ./...
@@ -34,7 +40,7 @@ dist: ## Build archives for Linux and macOS into dist/
 	cd dist && { sha256sum *.tar.gz 2>/dev/null || shasum -a 256 *.tar.gz; } >SHA256SUMS
 
 clean: ## Remove what was built
-	rm -rf bin dist .demo
+	rm -rf bin dist .demo examples/shop/bin
 
 help: ## List the targets
 	@awk -F':.*## ' '/^[a-z-]+:.*## / { printf "%-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
