@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/neo4j/neo4j-go-driver/v5/neo4j"
+	"github.com/neo4j/neo4j-go-driver/v5/neo4j/config"
 )
 
 // serverDir makes the test binary a server of that folder, for a test to kill.
@@ -53,7 +54,7 @@ func wantError(t *testing.T, err error, naming ...string) {
 // count runs a query that returns one number. The driver retries while the database is down.
 func count(t *testing.T, access Access, query string) (int64, error) {
 	driver, err := neo4j.NewDriverWithContext(access.URI, neo4j.BasicAuth(access.Username, access.Password, ""),
-		func(c *neo4j.Config) { c.MaxTransactionRetryTime = 3 * time.Minute })
+		func(c *config.Config) { c.MaxTransactionRetryTime = 3 * time.Minute })
 	must(t, err)
 	defer driver.Close(t.Context())
 	result, err := neo4j.ExecuteQuery(t.Context(), driver, query, nil, neo4j.EagerResultTransformer)

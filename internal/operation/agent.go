@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"example.com/inventory/internal/operation/place"
 	"example.com/inventory/internal/operation/sandbox"
 	"example.com/inventory/internal/tosca"
 )
@@ -36,6 +37,8 @@ type Agent struct {
 	steps sync.WaitGroup
 	mu    sync.Mutex
 	tries map[string]*try // by step key
+	// states are the last of each tool, by file, in case the server that was told has died.
+	states sync.Map
 }
 
 // try is a step in flight.
@@ -109,7 +112,7 @@ func (a *Agent) carryOut(ctx context.Context, server AgentServer, assignment *As
 	<-t.ended
 }
 
-func (a *Agent) perform(ctx context.Context, t *try, encoded []byte) (_ tosca.Values, err error) {
+func (a *Agent) perform(ctx context.Context, t *try, encoded []byte) (tosca.Values, error) {
 	j := &job{order: &order{}, parseYAML: a.ParseYAML}
 	if err := gob.NewDecoder(bytes.NewReader(encoded)).Decode(j.order); err != nil {
 		return nil, fmt.Errorf("the agent cannot read its order; is it older than the server? %w", err)
@@ -118,14 +121,32 @@ func (a *Agent) perform(ctx context.Context, t *try, encoded []byte) (_ tosca.Va
 	a.Log.Info("running a step", "operation", j.Operation, "artifact", j.Primary, "key", j.StepKey)
 	j.stdout = writerFunc(func(data []byte) { t.note(func(r *report) { r.Stdout = append(r.Stdout, data...) }) })
 	j.stderr = writerFunc(func(data []byte) { t.note(func(r *report) { r.Stderr = append(r.Stderr, data...) }) })
-	j.saveState = func(state []byte) error { t.note(func(r *report) { r.State = state }); return nil }
+	j.saveState = func(state []byte) error {
+		a.states.Store(j.stateFile(), state)
+		t.note(func(r *report) { r.State = state })
+		return nil
+	}
 	if home, err := os.UserHomeDir(); err == nil {
 		j.Env = append(j.Env, "HOME="+home)
 	}
-	if j.Workspace, err = a.pool.Open(j.Owner, j.Bundle, true); err != nil {
+	w, err := a.pool.Open(j.Owner, j.Bundle, true)
+	if err != nil {
 		return nil, err
 	}
+	j.Workspace = agentWorkspace{w, a}
 	return j.perform(ctx)
+}
+
+type agentWorkspace struct {
+	place.Workspace
+	agent *Agent
+}
+
+func (w agentWorkspace) Kept(name string) []byte {
+	if state, ok := w.agent.states.LoadAndDelete(name); ok {
+		return state.([]byte)
+	}
+	return w.Workspace.Kept(name)
 }
 
 // supersede ends an earlier try of the same step, which a server that crashed has left here.

@@ -155,17 +155,25 @@ func (j *job) runPlaybook(ctx context.Context) (tosca.Values, error) {
 			return nil, err
 		}
 	}
+	// A task on localhost starts in the playbook's folder, and may write there.
+	const inCopy = `cp -R "$1" "$2" && shift 2 && exec "$@"`
+	copied := j.scratch("artifacts")
 	playbook, _ := j.primary()
+	playbook = strings.Replace(playbook, j.Folders().Artifacts, copied, 1)
+	args := []string{
+		"sh", "-c", inCopy, "sh", j.Folders().Artifacts, copied,
+		ansiblePlaybook, "-i", j.scratch(inventoryFile), "-e", "@" + j.scratch("inputs.yaml"), playbook,
+	}
 	env := []string{
 		"TOSCA_SCRATCH=" + j.Folders().Scratch, "ANSIBLE_HOME=" + j.scratch("ansible"), "ANSIBLE_LOCAL_TEMP=" + j.scratch("ansible/tmp"),
 		"ANSIBLE_CALLBACK_PLUGINS=" + j.scratch("callbacks"), "ANSIBLE_DISPLAY_FAILED_STDERR=1", "ANSIBLE_NOCOLOR=1",
-		"ANSIBLE_PYTHON_INTERPRETER=auto_silent", "ANSIBLE_ROLES_PATH=" + path.Join(j.Folders().Artifacts, "roles") + ":/usr/share/ansible/roles:/etc/ansible/roles",
+		"ANSIBLE_PYTHON_INTERPRETER=auto_silent", "ANSIBLE_ROLES_PATH=" + path.Join(copied, "roles") + ":/usr/share/ansible/roles:/etc/ansible/roles",
 		// Modules hold inputs, so they go through a pipe where they can, and never to the work folder.
 		"ANSIBLE_PIPELINING=1", "ANSIBLE_REMOTE_TEMP=/tmp",
 		"ANSIBLE_SSH_ARGS=-F " + j.scratch(remote.OpenSSHConfig) + " -o ControlMaster=auto -o ControlPersist=10s",
 		"ANSIBLE_SSH_CONTROL_PATH_DIR=" + j.Folders().Scratch, "PYTHONDONTWRITEBYTECODE=1",
 	}
-	failure := j.run(ctx, ansiblePlaybook, []string{ansiblePlaybook, "-i", j.scratch(inventoryFile), "-e", "@" + j.scratch("inputs.yaml"), playbook}, env, j.stdout)
+	failure := j.run(ctx, ansiblePlaybook, args, env, j.stdout)
 	outputs, err := j.outputsFile()
 	if failure != nil {
 		return outputs, failure

@@ -37,9 +37,13 @@ func (o *order) pack(call *Call) {
 			parts = append(parts, name, fmt.Sprintf("%x", sha256.Sum256(o.Bundle.Files[name])))
 		}
 	}
-	if source, ok := o.Bundle.Files[o.Primary]; ok && o.Kind == scriptKind {
-		o.Bundle.Files[o.Primary] = cleanScript(source)
-	} else if o.Kind == playbookKind {
+	switch o.Kind {
+	case scriptKind:
+		if source, ok := o.Bundle.Files[o.Primary]; ok {
+			o.Bundle.Files[o.Primary] = savingExports(o.Primary, cleanScript(source), o.Outputs)
+			parts = append(parts, o.Outputs...)
+		}
+	case playbookKind:
 		o.includeBesidePrimary(others)
 	}
 	digest := sha256.Sum256([]byte(strings.Join(parts, "\x00")))

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/inventory/internal/operation/sandbox"
 	"example.com/inventory/internal/topology"
 	"example.com/inventory/internal/tosca"
 )
@@ -52,10 +51,7 @@ func (r *Runner) check(impl *tosca.Implementation, grants topology.Grants, hosts
 	if where.agent != "" || (!decided || where.address != "") && kind != playbookKind {
 		return nil
 	}
-	if err := needsNetwork(kind, grants, r.policy); err != nil {
-		return err
-	}
-	if err := r.checkSandbox(grants.Network); err != nil {
+	if err := r.checkLocal(kind, grants); err != nil {
 		return err
 	}
 	programs := programsFor(kind, tool, impl.Primary.Path, source)
@@ -107,12 +103,12 @@ func (r *Runner) checkSandbox(network bool) (err error) {
 
 var errNoNetwork = errors.New("it needs the network, which the service has not been granted: an admin can deploy or update it with --grant-network")
 
-// needsNetwork refuses the kinds that can do nothing beside the server without a grant.
-func needsNetwork(k kind, grants topology.Grants, policy sandbox.Policy) error {
-	if (k == httpKind || k == manifestKind) && !grants.Network && !policy.Unconfined {
+// checkLocal refuses what cannot run beside the server.
+func (r *Runner) checkLocal(k kind, grants topology.Grants) error {
+	if (k == httpKind || k == manifestKind) && !grants.Network && !r.policy.Unconfined {
 		return errNoNetwork
 	}
-	return nil
+	return r.checkSandbox(grants.Network)
 }
 
 func unknownCredential(name string) error {

@@ -25,9 +25,6 @@ func (r *Runner) Invoke(ctx context.Context, environment, service string, f *tos
 	if i < 0 {
 		return tosca.Value{}, fmt.Errorf("no signature of $%s with an implementation takes these arguments", f.Name)
 	}
-	if err := r.checkSandbox(false); err != nil {
-		return tosca.Value{}, err
-	}
 	impl := *f.Signatures[i].Implementation
 	if impl.Timeout == 0 {
 		impl.Timeout = functionTime

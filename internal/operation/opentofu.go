@@ -10,20 +10,18 @@ import (
 	"strings"
 	"time"
 
+	"example.com/inventory/internal/operation/place"
 	"example.com/inventory/internal/tosca"
 )
 
-const (
-	stateFile     = "tool.tfstate"
-	stateInterval = time.Second
-)
+const stateInterval = time.Second
 
-// prepareModule copies the bundle, $1, to the work folder, where the tool keeps its providers and its
+// prepareModule copies the bundle, $1, to $2 in the work folder, where the tool keeps its providers and its
 // lock file from one step to the next. The configuration of an earlier version goes first.
 const prepareModule = `set -e
-mkdir -p module
-find module -name .terraform -prune -o -type f \( -name '*.tf' -o -name '*.tofu' -o -name '*.tf.json' -o -name '*.tfvars' \) -exec rm -f {} +
-cp -R "$1/." module
+mkdir -p "$2"
+find "$2" -name .terraform -prune -o -type f \( -name '*.tf' -o -name '*.tofu' -o -name '*.tf.json' -o -name '*.tfvars' \) -exec rm -f {} +
+cp -R "$1/." "$2"
 command -v tofu || command -v terraform || { echo 'neither tofu nor terraform is installed' >&2; exit 127; }`
 
 func hasModule(a *tosca.Artifact) bool {
@@ -45,21 +43,22 @@ func (j *job) runModule(ctx context.Context) (tosca.Values, error) {
 	if err := j.recoverState(); err != nil {
 		return nil, err
 	}
-	program, err := j.query(ctx, "preparing the module", []string{"sh", "-c", prepareModule, "sh", j.Folders().Artifacts}, nil)
+	copied := place.FolderName(strings.TrimSuffix("module-"+j.Target, "-"))
+	program, err := j.query(ctx, "preparing the module", []string{"sh", "-c", prepareModule, "sh", j.Folders().Artifacts, copied}, nil)
 	if err != nil {
 		return nil, err
 	}
-	m := &module{job: j, program: strings.TrimSpace(string(program)), dir: path.Join("module", j.Primary)}
+	m := &module{job: j, program: strings.TrimSpace(string(program)), dir: path.Join(copied, j.Primary)}
 	if _, isFile := j.Bundle.Files[j.Primary]; isFile {
 		m.dir = path.Dir(m.dir)
 	}
-	if err := errors.Join(j.Write(stateFile, j.State), j.Write("inputs.tfvars.json", tosca.MapValue(j.Inputs).RevealJSON())); err != nil {
+	if err := errors.Join(j.Write(j.stateFile(), j.State), j.Write("inputs.tfvars.json", tosca.MapValue(j.Inputs).RevealJSON())); err != nil {
 		return nil, err
 	}
 	if _, err := j.query(ctx, m.name("init"), m.command("init", "-input=false"), m.env()); err != nil {
 		return nil, err
 	}
-	options := []string{"-input=false", "-compact-warnings", "-state=" + j.scratch(stateFile), "-var-file=" + j.scratch("inputs.tfvars.json")}
+	options := []string{"-input=false", "-compact-warnings", "-state=" + j.scratch(j.stateFile()), "-var-file=" + j.scratch("inputs.tfvars.json")}
 	if j.Action == diff {
 		err = j.run(ctx, m.name("plan"), m.command("plan", append(options, "-detailed-exitcode")...), m.env(), j.stdout)
 		if exitStatus(err) == 2 {
@@ -76,6 +75,11 @@ func (j *job) runModule(ctx context.Context) (tosca.Values, error) {
 	return m.outputs(ctx)
 }
 
+// stateFile has a name of its own for each node and each relationship.
+func (o *order) stateFile() string {
+	return place.FolderName(o.Owner.Instance+"-"+o.Target) + ".tfstate"
+}
+
 // recoverState takes up the state of an apply during which the server died, if it is the later one.
 func (j *job) recoverState() error {
 	if j.saveState == nil {
@@ -85,7 +89,7 @@ func (j *job) recoverState() error {
 		Lineage string
 		Serial  int
 	}
-	kept := j.Kept()
+	kept := j.Kept(j.stateFile())
 	_, _ = json.Unmarshal(j.State, &stored), json.Unmarshal(kept, &found) // either may be empty
 	if found.Lineage == "" || stored.Lineage != "" && (found.Lineage != stored.Lineage || found.Serial <= stored.Serial) {
 		return nil
@@ -104,11 +108,11 @@ func (m *module) env() []string { return []string{"TF_IN_AUTOMATION=1", "CHECKPO
 
 // keepingState stores the state whenever the tool writes it during a command, and when that has ended in any way.
 func (m *module) keepingState(command func() error) error {
-	m.keep = stateFile
+	m.keep = m.stateFile()
 	defer func() { m.keep = "" }()
 	saved := m.State
 	save := func() error {
-		state, err := m.Read(stateFile)
+		state, err := m.Read(m.stateFile())
 		if err != nil || bytes.Equal(state, saved) || !json.Valid(state) { // it may be half written
 			return err
 		}
@@ -133,7 +137,7 @@ func (m *module) keepingState(command func() error) error {
 }
 
 func (m *module) outputs(ctx context.Context) (tosca.Values, error) {
-	printed, err := m.query(ctx, m.name("output"), m.command("output", "-json", "-state="+m.scratch(stateFile)), m.env())
+	printed, err := m.query(ctx, m.name("output"), m.command("output", "-json", "-state="+m.scratch(m.stateFile())), m.env())
 	if err != nil {
 		return nil, err
 	}

@@ -23,6 +23,8 @@ type order struct {
 	Operation string
 	Action    action
 	StepKey   string
+	// Target is the id of a relationship's target.
+	Target string
 
 	Bundle place.Bundle
 	// Private files go to the scratch folder. FileVariables give their paths to the environment.
@@ -50,7 +52,7 @@ func (r *Runner) order(ctx context.Context, call *Call, log *transcript) (o *ord
 	primary := call.Implementation.Primary
 	o = &order{
 		Owner:     place.Owner{Environment: call.Environment, Service: call.Service, Instance: call.Instance.ID},
-		Operation: call.Operation, StepKey: call.StepKey, Primary: primary.Path,
+		Operation: call.Operation, StepKey: call.StepKey, Target: call.Target.ID, Primary: primary.Path,
 		Inputs: call.Inputs, Properties: call.properties, State: call.State,
 		Outputs: slices.Sorted(maps.Keys(call.Outputs)),
 		Env:     []string{"TOSCA_INSTANCE=" + call.Instance.Address.String(), "TOSCA_OPERATION=" + call.Operation, "TOSCA_STEP_KEY=" + call.StepKey},

@@ -161,7 +161,7 @@ func (r *Runner) dispatch(ctx context.Context, call *Call, log *transcript) (raw
 	}
 	if login != nil {
 		j.Workspace, err = r.remote.Open(ctx, login, o.Owner, o.Bundle)
-	} else if err = needsNetwork(o.Kind, call.Grants, r.policy); err == nil {
+	} else if err = r.checkLocal(o.Kind, call.Grants); err == nil {
 		j.Workspace, err = r.local.Open(o.Owner, o.Bundle, call.Grants.Network)
 	}
 	if err != nil {

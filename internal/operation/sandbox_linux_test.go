@@ -33,7 +33,7 @@ func TestAScriptSeesOnlyItsOwn(t *testing.T) {
 	neighbour := script("echo theirs >note; pwd")
 	neighbour.Service = "other"
 	theirs := strings.TrimSpace(b.succeed(neighbour).log)
-	defer b.RemoveService("test", "other")
+	defer func() { must(t, b.RemoveService("test", "other")) }()
 
 	want(t, b.succeed(attempts(
 		"cat "+writeFile(t, home, "private", "x"),

@@ -35,12 +35,14 @@ func interpreterOf(name string, source []byte) interpreter {
 	first, _, _ := bytes.Cut(bytes.TrimPrefix(source, []byte(byteOrderMark)), []byte("\n"))
 	if line, ok := bytes.CutPrefix(first, []byte("#!")); ok {
 		words := strings.Fields(string(line))
-		// We look programs up ourselves, which spares each step an exec.
-		if len(words) > 2 && path.Base(words[0]) == "env" && words[1] == "-S" {
+		// We look programs up ourselves, which spares each step the exec of env.
+		viaEnv := len(words) > 1 && path.Base(words[0]) == "env"
+		switch {
+		case viaEnv && words[1] == "-S" && len(words) > 2:
 			return words[2:]
-		} else if len(words) > 1 && path.Base(words[0]) == "env" && !strings.ContainsAny(words[1], "=") && words[1][0] != '-' {
+		case viaEnv && words[1][0] != '-' && !strings.Contains(words[1], "="):
 			return words[1:]
-		} else if len(words) > 0 {
+		case len(words) > 0:
 			return words
 		}
 	}
@@ -53,37 +55,37 @@ func interpreterOf(name string, source []byte) interpreter {
 func (i interpreter) program() string { return i[0] }
 
 func (i interpreter) isShell() bool {
-	return slices.Contains([]string{"sh", "bash", "dash", "ash", "ksh"}, path.Base(i.program()))
+	return slices.Contains([]string{"sh", "bash", "dash", "ash", "ksh", "zsh"}, path.Base(i.program()))
 }
 
 func (j *job) runScript(ctx context.Context) (tosca.Values, error) {
 	script, source := j.primary()
-	interpreter := interpreterOf(script, source)
-	args := append(slices.Clone(interpreter), script)
-	if interpreter.isShell() && slices.ContainsFunc(j.Outputs, place.IsShellName) {
-		options := slices.DeleteFunc(slices.Clone(interpreter), func(word string) bool { return word == "-" || word == "--" })
-		args = append(options, "-c", exportSaver(j.Outputs, j.scratch(exportedFile)), script)
-	}
-	return j.runWithInputs(ctx, j.Primary, args, nil)
+	return j.runWithInputs(ctx, j.Primary, append(interpreterOf(script, source), script), nil)
 }
 
-// exportSaver is a shell program that runs the script $0 in its own shell, and saves the environment
-// however the script ends: at its last line, by exit, or with an EXIT trap of its own. It starts no
-// process unless an output's variable is set.
-func exportSaver(outputs []string, file string) string {
-	var anySet strings.Builder
-	for _, name := range outputs {
-		if place.IsShellName(name) {
-			fmt.Fprintf(&anySet, "${%s+x}", name)
+// savingExports makes a shell script save its environment however it ends: at its last line, by exit,
+// or with an EXIT trap of its own. Sourcing it would do the same, but scripts can tell, and many then
+// do nothing. Its lines keep their numbers, and no process starts unless an output's variable is set.
+func savingExports(name string, source []byte, outputs []string) []byte {
+	var anySet string
+	for _, output := range outputs {
+		if place.IsShellName(output) {
+			anySet += "${" + output + "+x}"
 		}
 	}
-	return `__save() { [ -z "` + anySet.String() + `" ] || /usr/bin/env -0 >|` + place.Quote(file) + `; } 2>/dev/null
-__exit() { __status=${1-$?}; __save; \exit "$__status"; }
-[ -z "${BASH-}" ] || shopt -s expand_aliases
-alias exit=__exit
-trap __save EXIT
-. "$0"
-__exit`
+	if anySet == "" || !interpreterOf(name, source).isShell() {
+		return source
+	}
+	prelude := `__exports=${TOSCA_OUTPUTS%/*}/` + exportedFile + `; ` +
+		`__save() { [ -z "` + anySet + `" ] || /usr/bin/env -0 >|"$__exports" || :; } 2>/dev/null; ` +
+		`__exit() { __status=${1-$?}; __save; \exit "$__status"; }; ` +
+		`[ -z "${BASH-}" ] || shopt -s expand_aliases; alias exit=__exit; trap __save EXIT; `
+	var first []byte
+	if bytes.HasPrefix(source, []byte("#!")) {
+		first, source, _ = bytes.Cut(source, []byte("\n"))
+		prelude = "\n" + prelude
+	}
+	return slices.Concat(first, []byte(prelude), source, []byte("\n\n__exit\n"))
 }
 
 // runWithInputs runs a program that takes its inputs from the environment, and collects its outputs.

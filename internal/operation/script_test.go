@@ -58,17 +58,19 @@ func inputsAreVariables(t *testing.T, b *bed, on scriptMaker) {
 
 func outputSources(t *testing.T, b *bed, on scriptMaker) {
 	for name, source := range map[string]string{
-		"lines":          "#!/bin/sh\nprintf 'a=x=y\\r\\n\\nn=7\\n' >>\"$TOSCA_OUTPUTS\"",
-		"json":           `echo '{"a": "x=y", "n": 7}' >"$TOSCA_OUTPUTS"`,
-		"export":         "#!/bin/sh\nexport a=x=y n=7",
-		"export, exit":   "#!/bin/bash -eu\nexport a=x=y n=7; exit",
-		"own trap":       "#!/bin/sh\ntrap 'echo bye' EXIT\nexport a=x=y n=7\ntrue && exit 0\nexit 1",
-		"own trap, bash": "#!/usr/bin/env bash\ntrap 'echo bye' EXIT\nmain() { export a=x=y n=7; exit 0; }\n[[ $0 == \"${BASH_SOURCE[0]}\" ]] && main",
-		"printed json":   `a=unexported; echo '{"a": "x=y", "n": 7}'`,
-		"printed yaml":   "echo 'a: x=y'; echo 'n: 7'",
-		"precedence":     `echo a=x=y >"$TOSCA_OUTPUTS"; export a=second n=7; echo '{"a": "third", "n": 8}'`,
-		"windows":        "\ufeff#!/bin/sh\r\nexport a=x=y\r\nexport n=7\r\n",
-		"python":         "#!/usr/bin/env python3\nimport json\nprint(json.dumps({'a': 'x=y', 'n': 7}))",
+		"lines":             "#!/bin/sh\nprintf 'a=x=y\\r\\n\\nn=7\\n' >>\"$TOSCA_OUTPUTS\"",
+		"json":              `echo '{"a": "x=y", "n": 7}' >"$TOSCA_OUTPUTS"`,
+		"export":            "#!/bin/sh\nexport a=x=y n=7",
+		"export, exit":      "#!/bin/bash -eu\nexport a=x=y n=7; exit",
+		"own trap":          "#!/bin/sh\ntrap 'echo bye' EXIT\nexport a=x=y n=7\ntrue && exit 0\nexit 1",
+		"own trap, bash":    "#!/usr/bin/env bash\ntrap 'echo bye' EXIT\nmain() { export a=x=y n=7; exit 0; }\n[[ $0 == \"${BASH_SOURCE[0]}\" ]] && main",
+		"not sourced":       "#!/bin/bash\n(return 0 2>/dev/null) || export a=x=y n=$((LINENO + 5))",
+		"own trap, no exit": "#!/bin/sh\n# ends at its last line\ntrap : EXIT\nexport a=x=y n=7",
+		"printed json":      `a=unexported; echo '{"a": "x=y", "n": 7}'`,
+		"printed yaml":      "echo 'a: x=y'; echo 'n: 7'",
+		"precedence":        `echo a=x=y >"$TOSCA_OUTPUTS"; export a=second n=7; echo '{"a": "third", "n": 8}'`,
+		"windows":           "\ufeff#!/bin/sh\r\nexport a=x=y\r\nexport n=7\r\n",
+		"python":            "#!/usr/bin/env python3\nimport json\nprint(json.dumps({'a': 'x=y', 'n': 7}))",
 	} {
 		o := b.try(on(source, "a:string", "n:integer"))
 		if got := string(tosca.MapValue(o.Outputs).RevealJSON()); got != `{"a":"x=y","n":7}` {

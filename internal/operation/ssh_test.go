@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -36,7 +37,7 @@ func TestToolsHostKeysAreChecked(t *testing.T) {
 	b.fail(call, "not its host_key")
 	delete(login, "host_key")
 	shown := b.fail(call, "is not known", "SHA256:").err.Error()
-	login["host_key"] = tosca.StringValue(strings.Fields(shown[strings.Index(shown, "SHA256:"):])[0])
+	login["host_key"] = tosca.StringValue(regexp.MustCompile(`SHA256:\S+`).FindString(shown))
 	b.succeed(call)
 
 	call.Hosts = sshHost(t, tosca.Values{"port": login["port"]})

@@ -20,7 +20,7 @@ const playbook = `
 - hosts: all
   gather_facts: false
   tasks:
-    - shell: echo $HOME
+    - shell: touch here && echo $HOME
       register: home
     - copy: {src: note.txt, dest: "{{ folder }}/copied"}
     - set_stats:

@@ -37,8 +37,8 @@ type Command struct {
 	// Env is NAME=value entries, added to the place's own few.
 	Env            []string
 	Stdout, Stderr io.Writer
-	// Keep names a scratch file that must not be lost. Should this process die, the command is
-	// interrupted instead of killed, and the file waits in memory for Workspace.Kept.
+	// Keep names a scratch file that must not be lost, by a name unique in the service. Should this
+	// process die, the command is interrupted instead of killed, and the file waits for Workspace.Kept.
 	Keep string
 }
 
@@ -58,8 +58,8 @@ type Workspace interface {
 	// Run returns the exit status when the command itself ends, whatever it leaves running. When
 	// ctx is done, or this process dies, the command is ended along with its children.
 	Run(ctx context.Context, c Command) (status int, err error)
-	// Kept returns, once, what an earlier step of the instance was to keep. Not every place can.
-	Kept() []byte
+	// Kept returns, once, the file of that name that an earlier step was to keep. Not every place can.
+	Kept(name string) []byte
 	// Dial makes a TCP connection from the place.
 	Dial(ctx context.Context, address string) (net.Conn, error)
 	// Close removes the scratch folder.

@@ -35,7 +35,7 @@ func (t *trust) checker(l *Login) (c *checker, err error) {
 	c = &checker{trust: t, login: l}
 	if l.HostKey != "" && !strings.HasPrefix(l.HostKey, "SHA256:") {
 		if c.pinned, _, _, _, err = ssh.ParseAuthorizedKey([]byte(l.HostKey)); err != nil {
-			return nil, errors.New("host_key is neither a public key, such as ssh-ed25519 AAAA..., nor a fingerprint, such as SHA256:...")
+			return nil, errors.New("host_key is neither a public key (ssh-ed25519 AAAA...) nor a fingerprint (SHA256:...)")
 		}
 	}
 	return c, nil

@@ -185,7 +185,7 @@ func (w *workspace) Read(name string) ([]byte, error) {
 	return nil, errors.New("the host did not send the file")
 }
 
-func (w *workspace) Kept() []byte { return nil }
+func (w *workspace) Kept(string) []byte { return nil }
 
 func (w *workspace) Dial(ctx context.Context, address string) (net.Conn, error) {
 	return w.connection.DialContext(ctx, "tcp", address)

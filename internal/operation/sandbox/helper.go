@@ -144,10 +144,8 @@ func (h *helper) serve(conn net.Conn) (quit bool) {
 
 const keptPrefix = "kept-"
 
-func keptName(workFolder string) string { return keptPrefix + filepath.Base(workFolder) }
-
 // clearScratch spares only the files to keep, for whose sake the helper then stays.
-func (h *helper) clearScratch(keeping []launch) {
+func (h *helper) clearScratch(keeping []string) {
 	dir := h.scratch.ScratchInside
 	if h.confined {
 		dir = filepath.Join(h.dir, scratchDir)
@@ -157,8 +155,8 @@ func (h *helper) clearScratch(keeping []launch) {
 		return
 	}
 	defer root.Close()
-	for _, l := range keeping {
-		_ = root.Rename(l.Keep, keptName(l.Dir)) // it may never have been written
+	for _, file := range keeping {
+		_ = root.Rename(file, keptPrefix+filepath.Base(file)) // it may never have been written
 	}
 	h.keeping = false
 	entries, _ := os.ReadDir(dir)

@@ -158,8 +158,8 @@ func (w *workspace) Write(name string, data []byte) error {
 
 func (w *workspace) Read(name string) ([]byte, error) { return w.read(path.Join(w.name, name)) }
 
-func (w *workspace) Kept() []byte {
-	name := keptName(w.folders.Work)
+func (w *workspace) Kept(name string) []byte {
+	name = keptPrefix + name
 	data, _ := w.read(name)
 	_ = w.link.scratch.Remove(name)
 	return data

@@ -29,7 +29,7 @@ type session struct {
 // step is a command in flight. Its process leads a session, by which its children are known.
 type step struct {
 	pid     int
-	launch  launch
+	keep    string
 	started time.Time
 	exited  chan syscall.WaitStatus
 	// Guarded by the session's lock.
@@ -60,7 +60,7 @@ func (s *session) start(id uint64, l launch) error {
 	}
 	defer syscall.Close(errEnd)
 
-	st := &step{launch: l, started: time.Now(), exited: make(chan syscall.WaitStatus, 1)}
+	st := &step{keep: l.Keep, started: time.Now(), exited: make(chan syscall.WaitStatus, 1)}
 	fork := func() { err = s.fork(st, l, outEnd, errEnd) }
 	if c := s.cells[which]; c != nil {
 		c.do(fork)
@@ -205,7 +205,7 @@ func (s *session) signal(id uint64, sig syscall.Signal, failure string) {
 		if failure != "" {
 			st.failure = failure
 		}
-		if sig == syscall.SIGTERM && st.launch.Keep != "" {
+		if sig == syscall.SIGTERM && st.keep != "" {
 			sig = syscall.SIGINT // which a tool's plug-ins leave to the tool
 		}
 		signalSession(st.pid, sig)
@@ -225,17 +225,17 @@ func (s *session) inFlight(age time.Duration) map[int]uint64 {
 	return found
 }
 
-// abandon ends the steps in flight, and returns those that have a file to keep.
-func (s *session) abandon() (keeping []launch) {
+// abandon ends the steps in flight, and returns the files that they were to keep.
+func (s *session) abandon() (keeping []string) {
 	s.stepsMu.Lock()
 	steps := maps.Clone(s.steps)
 	s.stepsMu.Unlock()
 	for id, st := range steps {
-		if st.launch.Keep == "" {
+		if st.keep == "" {
 			s.signal(id, syscall.SIGKILL, "")
 		} else {
 			s.stop(id)
-			keeping = append(keeping, st.launch)
+			keeping = append(keeping, st.keep)
 		}
 	}
 	s.running.Wait()
