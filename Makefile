@@ -78,3 +78,9 @@ bench: build ## Time inventory beside its peers; BENCH='-help' lists the flags
 .PHONY: test-tools
 test-tools: ## Run operations against real SSH, Ansible, OpenTofu, Kubernetes and Puppet (.ci/install-tools)
 	PATH="$(CURDIR)/.tools/bin:$$PATH" $(GO) run ./internal/localdb/withdb $(GO) test -tags tools -run '^TestTools' ./internal/operation
+
+SOAK ?= 10m
+
+.PHONY: soak
+soak: build ## Load two servers for SOAK=10m, killing one again and again and restarting Neo4j once
+	$(GO) test -tags soak -count=1 -timeout=0 -v ./internal/soak -duration=$(SOAK)

@@ -1,0 +1,194 @@
+package orchestrate
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"example.com/inventory/internal/localdb/dbtest"
+	"example.com/inventory/internal/store"
+	"example.com/inventory/internal/topology"
+)
+
+// move prepares a change that crosses services: the eviction of a database whose user must be relinked.
+func move(s *server) (request *topology.Request, operations []string) {
+	s.deploy("old", database)
+	s.deploy("s", client)
+	s.deploy("new", database)
+	s.quiet()
+	s.ran()
+	return eviction("old"), []string{"s/web[0] remove_target old/db[0]", "s/web[0] add_target new/db[0]", "old/db[0] stop", "old/db[0] delete"}
+}
+
+func requireMoved(s *server) {
+	s.Helper()
+	s.quiet()
+	require.Empty(s, s.state("old"))
+	require.Equal(s, topology.Active, s.state("s"))
+	require.Equal(s, "new/db[0]", s.instances("s")["s/web[0]"].Outgoing[0].Target.Address.String())
+}
+
+// finishedOperations are the titles of the steps that the journals of all runs have as done.
+func finishedOperations(b *bed) (titles []string) {
+	db := b.openStore(b.access.URI)
+	defer db.Close()
+	runs, err := db.Env(b.env).Runs(b.Context(), RunFilter{Limit: 100})
+	require.NoError(b, err)
+	for _, run := range runs {
+		_, steps, err := db.Env(b.env).Journal(b.Context(), run.ID)
+		require.NoError(b, err)
+		for _, step := range steps {
+			if step.Kind == topology.Operate && step.State == topology.StepSucceeded {
+				titles = append(titles, strings.TrimSpace(step.Instance+" "+step.Name+" "+step.Target))
+			}
+		}
+	}
+	return titles
+}
+
+func TestAKillAtEveryCommit(t *testing.T) {
+	for name, f := range map[string]fate{"before": commitLost, "after": replyLost} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			commit := 1
+			for killAt(t, commit, f) {
+				commit++
+			}
+			require.Greater(t, commit, 5)
+		})
+	}
+}
+
+// killAt reports whether the change has as many commits as that.
+func killAt(t *testing.T, commit int, f fate) bool {
+	b := newBed(t)
+	s := b.start("a")
+	request, operations := move(s)
+	s.wire.onCommit(func() (fate, bool) {
+		if commit--; commit == 0 {
+			return f, true
+		}
+		return delivered, false
+	})
+	answered := make(chan struct{})
+	go func() {
+		defer close(answered)
+		if change, err := s.Submit(t.Context(), request, Options{Key: "move"}); err == nil {
+			_, _ = s.Wait(t.Context(), change.Run.ID, patience) // the wire may be dead
+		}
+	}()
+	b.eventually("the change ends or is cut", func() bool { return s.wire.isDead() || isClosed(answered) })
+	cut := s.wire.isDead()
+	s.kill()
+	<-answered
+
+	before := b.ran()
+	finished := finishedOperations(b)
+	s = b.start("a")
+	defer s.kill()
+	change, err := s.Submit(t.Context(), request, Options{Key: "move"})
+	require.NoError(t, err)
+	s.ends(change.Run, topology.RunSucceeded)
+	requireMoved(s)
+	all := append(before, b.ran()...)
+	require.ElementsMatch(t, operations, slices.Compact(slices.Sorted(slices.Values(all))))
+	require.Less(t, slices.Index(all, operations[1]), slices.Index(all, operations[2]))
+	for _, title := range operations {
+		calls := b.callsOf(title)
+		require.Equal(t, calls[0].key, calls[len(calls)-1].key)
+		if slices.Contains(finished, title) {
+			require.Len(t, calls, 1, "%s had finished", title)
+		}
+	}
+	return cut
+}
+
+func isClosed(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
+}
+
+func TestEveryCommitLosesItsReplyOrIsLost(t *testing.T) {
+	s := newBed(t).start("a")
+	request, operations := move(s)
+	commits := 0
+	s.wire.onCommit(func() (fate, bool) {
+		commits++
+		return []fate{replyLost, commitLost, replyLost, delivered}[commits%4], false
+	})
+	s.do(request)
+	s.wire.onCommit(nil)
+	requireMoved(s)
+	require.ElementsMatch(t, operations, s.ran())
+	require.Equal(t, 2, s.runCount("old"))
+}
+
+func TestARunOutlastsARestartOfTheDatabase(t *testing.T) {
+	t.Parallel()
+	db := dbtest.NewPrivate(t)
+	b := bedOn(t, db.Access)
+	s, other := b.start("a", shortLease), b.start("b", shortLease)
+	release := s.set("hold.s/host[0].configure")
+	request := s.deployment("s", stack)
+	run := s.ask(request)
+	s.awaitCall("s/host[0] configure")
+	db.Stop()
+	release()
+	_, err := other.Submit(t.Context(), request, Options{})
+	require.ErrorIs(t, err, store.ErrUnavailable)
+
+	db.Start()
+	s.eventually("the database is back", func() bool { return s.o.store.Ping(t.Context()) == nil && other.o.store.Ping(t.Context()) == nil })
+	other.ends(run, topology.RunSucceeded)
+	require.Equal(t, slices.Concat(up("s/host[0]"), up("s/web[0]")), s.ran())
+	s.quiet()
+}
+
+func TestAPausedServerLosesItsRunAndCannotWrite(t *testing.T) {
+	t.Parallel()
+	b := newBed(t)
+	paused, other := b.start("a", shortLease), b.start("b", shortLease)
+	release := b.set("hold.s/host[0].configure")
+	run := paused.ask(paused.deployment("s", stack))
+	b.eventually("the step's log is stored", func() bool {
+		logs, err := paused.Logs(t.Context(), run.ID, -1, 0, 10)
+		return err == nil && len(logs) == 2
+	})
+	wake := paused.wire.pause()
+	release()
+	require.Equal(t, other.o.config.Server, other.ends(run, topology.RunSucceeded).Server)
+	wake()
+	b.eventually("the paused server gives up", func() bool { return paused.o.Running() == 0 })
+
+	require.Equal(t, slices.Concat(up("s/host[0]")[:2], up("s/host[0]")[1:], up("s/web[0]")), b.ran())
+	require.Equal(t, topology.Started, other.instances("s")["s/host[0]"].State)
+	other.ends(run, topology.RunSucceeded)
+	other.quiet()
+}
+
+func TestAnInstancesStepsGoToTheServerThatHasItsFiles(t *testing.T) {
+	b := newBed(t)
+	first, second := b.start("a"), b.start("b")
+	first.deploy("s", hosts(1))
+	second.do(scaling("s", "host", 2))
+	first.do(&topology.Request{Verb: topology.Undeploy, Service: "s"})
+	for n, name := range []string{"a", "b"} {
+		for _, operation := range []string{"create", "stop", "delete"} {
+			calls := b.callsOf(fmt.Sprintf("s/host[%d] %s", n, operation))
+			require.Len(t, calls, 1)
+			require.Contains(t, calls[0].where, filepath.Join(b.root, name))
+		}
+	}
+	b.eventually("both have cleared the service away", func() bool {
+		folders, err := filepath.Glob(filepath.Join(b.root, "*", "work", "*", "*"))
+		return err == nil && len(folders) == 0
+	})
+}

@@ -1,0 +1,59 @@
+package orchestrate
+
+import (
+	"maps"
+	"strings"
+
+	"github.com/stretchr/testify/require"
+)
+
+// world is what the scripts have done, worked out from their journal alone.
+type world struct {
+	// phases are the last lifecycle operation of each instance that exists.
+	phases map[string]string
+	links  map[string]bool
+	keys   map[string]bool
+	read   int
+}
+
+func newWorld() world {
+	return world{phases: map[string]string{}, links: map[string]bool{}, keys: map[string]bool{}}
+}
+
+func link(source, target string) string { return source + " -> " + target }
+
+// lose makes an instance vanish, with its links.
+func (w *world) lose(instance string) {
+	delete(w.phases, instance)
+	maps.DeleteFunc(w.links, func(link string, _ bool) bool { return strings.Contains(link, instance) })
+}
+
+// replay takes in new calls, and fails on one that makes no sense where it comes.
+func (w *world) replay(b *bed) {
+	follows := map[string][]string{
+		"create": {""}, "configure": {"create", "stop"}, "start": {"configure"},
+		"stop": {"start"}, "delete": {"stop"},
+	}
+	calls := b.journal()[w.read:]
+	w.read += len(calls)
+	for _, c := range calls {
+		if c.failed {
+			continue
+		}
+		require.False(b, w.keys[c.key], "%s ran twice", c)
+		w.keys[c.key] = true
+		switch c.operation {
+		case "add_target":
+			require.Equal(b, "start", w.phases[c.target], "the target of %s, in %v", c, calls)
+			w.links[link(c.instance, c.target)] = true
+		case "remove_target":
+			delete(w.links, link(c.instance, c.target))
+		case "target_changed":
+		default:
+			require.Contains(b, follows[c.operation], w.phases[c.instance], "what came before %s, in %v", c, calls)
+			if w.phases[c.instance] = c.operation; c.operation == "delete" {
+				delete(w.phases, c.instance)
+			}
+		}
+	}
+}
