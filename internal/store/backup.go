@@ -28,8 +28,8 @@ func (s *Summary) count(e *entry) {
 // Backup writes the named environments as they all were at one moment. With no names it writes
 // every environment, and what belongs to none, such as tokens. Secrets stay sealed.
 //
-// Instances and events, which are most of a graph, are copied while changes go on. Changes are then
-// held back while it copies the rest, and once more the instances that newer events name.
+// Instances, events and what never changes, which are most of a graph, are copied while changes go on.
+// Changes are then held back while it copies the rest, and once more the instances that newer events name.
 func (s *Store) Backup(ctx context.Context, out io.Writer, environments []string) (*Summary, error) {
 	existing, err := s.Environments(ctx)
 	if err != nil {
@@ -38,7 +38,7 @@ func (s *Store) Backup(ctx context.Context, out io.Writer, environments []string
 	if at := slices.IndexFunc(environments, func(name string) bool { return !slices.Contains(existing, name) }); at >= 0 {
 		return nil, fmt.Errorf("there is no environment named %q", environments[at])
 	}
-	b := &backup{store: s, whole: len(environments) == 0, copied: map[string]int64{}}
+	b := &backup{store: s, whole: len(environments) == 0, copied: map[string]int64{}, seen: map[string]bool{}}
 	if b.whole {
 		environments = existing
 	}
@@ -53,6 +53,11 @@ func (s *Store) Backup(ctx context.Context, out io.Writer, environments []string
 	ctx = withTimeout(ctx, time.Hour)
 	for _, name := range b.Environments {
 		if err := b.copyBulk(ctx, s.Env(name)); err != nil {
+			return nil, err
+		}
+	}
+	for _, label := range []string{"Bundle", "NodeTemplate", "Revision", "Part", "Entry"} { // these never change
+		if err := b.copyLabel(ctx, label); err != nil {
 			return nil, err
 		}
 	}
@@ -89,6 +94,8 @@ type backup struct {
 	whole   bool
 	// copied is, by environment, the last event before its instances were copied.
 	copied map[string]int64
+	// seen are the nodes that copyLabel has copied. Element ids are reused, so each has its owner's id too.
+	seen map[string]bool
 }
 
 // entryColumns gives the entry of a node. A want's relationship is copied with the want.
@@ -108,6 +115,10 @@ func (b *backup) copy(ctx context.Context, label, statement string, p params) (l
 		entries := []entry{{Element: r.text(0), Label: label, Properties: r.properties(1)}}
 		if len(entries[0].Properties) == 0 { // it was deleted while it was being read
 			continue
+		}
+		if slices.Contains([]string{"Event", "Revision", "Part", "Entry"}, label) {
+			// Nothing points at these, and their element ids may pass to other nodes before the file ends.
+			entries[0].Element = ""
 		}
 		for _, out := range r.rows(2) {
 			entries[0].Edges = append(entries[0].Edges, edge{out.text(0), out.text(1), out.properties(2)})
@@ -159,7 +170,7 @@ func (b *backup) copyRest(ctx context.Context) error {
 		}
 	}
 	for _, label := range labels() {
-		if !slices.Contains([]string{"Instance", "Event", "Format", "Server"}, label) {
+		if !slices.Contains([]string{"Instance", "Event", "Format", "Server", "Batch"}, label) {
 			if err := b.copyLabel(ctx, label); err != nil {
 				return err
 			}
@@ -221,18 +232,25 @@ func (c Change[T]) either() *T {
 	return c.Before
 }
 
+// copyLabel copies the nodes with a label that it has not copied before.
 func (b *backup) copyLabel(ctx context.Context, label string) error {
-	found, err := b.store.read(ctx, `
+	found, err := collected(b.store.read(ctx, `
 		MATCH (n:`+label+`) WHERE n.env IN $names OR n.env IS NULL AND $whole
-		RETURN collect(elementId(n))`, params{"names": b.Environments, "whole": b.whole})
+		RETURN collect([elementId(n), coalesce(n.serviceId, n.run)])`, params{"names": b.Environments, "whole": b.whole}))
 	if err != nil {
 		return err
+	}
+	var unseen []string
+	for _, r := range found {
+		if identity := label + r.text(0) + " " + r.text(1); !b.seen[identity] {
+			unseen, b.seen[identity] = append(unseen, r.text(0)), true
+		}
 	}
 	page := 200
 	if label == "Bundle" { // each may be large
 		page = 4
 	}
-	for elements := range slices.Chunk(found[0].texts(0), page) {
+	for elements := range slices.Chunk(unseen, page) {
 		statement := "UNWIND $elements AS element MATCH (n) WHERE elementId(n) = element AND $label IN labels(n)" + entryColumns("n")
 		if _, err := b.copy(ctx, label, statement, params{"elements": elements, "label": label}); err != nil {
 			return err

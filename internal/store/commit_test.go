@@ -261,3 +261,25 @@ func TestOneMoreInstanceCostsTheSameInAnyService(t *testing.T) {
 	assert.Equal(t, trips("small", 0, 1), trips("large", 0, 500))
 	assert.EqualValues(t, 6, trips("large", 500, 501))
 }
+
+func TestALargeCommitAppearsWholeOrNotAtAll(t *testing.T) {
+	e := newEstate(t)
+	c := e.fleet("pool", stageAbove+1)
+	c.Link = these(hosting(c.Create[stageAbove], c.Create[0], 1))
+	const unlabelled = "MATCH (b:Batch {env: $env}) RETURN sum(size(b.elements))"
+	var staged []string
+	failure := errors.New("a later part of the transaction fails")
+	require.ErrorIs(t, e.Update(t.Context(), func(tx *Tx) error {
+		require.NoError(t, tx.Commit(t.Context(), Cause{}, c, nil))
+		assert.EqualValues(t, stageAbove+1, e.cypher(unlabelled, nil))
+		assert.Nil(t, e.stored(c.Create[0]))
+		staged = row{e.cypher("MATCH (b:Batch {env: $env}) RETURN collect(b.elements[0])", nil)}.texts(0)
+		return failure
+	}), failure)
+	assert.EqualValues(t, 0, e.cypher("UNWIND $staged AS element MATCH (i {env: $env}) WHERE elementId(i) = element RETURN count(i)", params{"staged": staged}))
+
+	e.commit("pool", *c)
+	assert.EqualValues(t, 0, e.cypher(unlabelled, nil))
+	assert.Equal(t, c.Link, e.stored(c.Create[stageAbove]).Outgoing)
+	e.assertSound()
+}

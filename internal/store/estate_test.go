@@ -1,7 +1,6 @@
 package store
 
 import (
-	"crypto/rand"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -43,7 +42,7 @@ func estateIn(tb testing.TB, env *Env) *estate {
 
 func (e *estate) instance(service string, node *tosca.NodeTemplate, index int) *topology.Instance {
 	return &topology.Instance{
-		ID: rand.Text(), Address: topology.Address{Service: service, Path: topology.NodePath(node.Name), Index: index},
+		ID: topology.NewID(), Address: topology.Address{Service: service, Path: topology.NodePath(node.Name), Index: index},
 		Shape: node.Type.Shape(), State: topology.Started, Template: e.template.Digest, Revision: 1,
 		Holdings: topology.Holdings{Properties: tosca.Values{"zone": tosca.StringValue("east")}},
 	}
@@ -61,7 +60,7 @@ func (e *estate) app(service string, index int) *topology.Instance {
 
 func hosting(app, host *topology.Instance, cpus float64) *topology.Relationship {
 	return &topology.Relationship{
-		ID: rand.Text(), Source: app.End(), Target: host.End(), Requirement: "host", Capability: "compute", Type: "HostedOn",
+		ID: topology.NewID(), Source: app.End(), Target: host.End(), Requirement: "host", Capability: "compute", Type: "HostedOn",
 		Kind: tosca.Containment, Allocation: map[string]float64{"cpus": cpus},
 	}
 }
@@ -74,7 +73,7 @@ func (e *estate) try(service string, c topology.Commit, edits ...topology.Edit) 
 			return err
 		}
 		if s == nil {
-			s = &topology.Service{ID: rand.Text(), Name: service, Spec: topology.Spec{Template: e.template.Digest}, Nodes: map[topology.NodePath]topology.Indexes{}}
+			s = &topology.Service{ID: topology.NewID(), Name: service, Spec: topology.Spec{Template: e.template.Digest}, Nodes: map[topology.NodePath]topology.Indexes{}}
 		}
 		s.Revision++
 		for _, i := range c.Delete {

@@ -19,8 +19,8 @@ const (
 	DefaultEventCount = 1_000_000
 )
 
-// KeepEvents expires events in every environment now and then, until the context ends. Several
-// servers may run it at once.
+// KeepEvents expires events in every environment now and then, until the context ends, and deletes
+// what a crash left of a large commit. Several servers may run it at once.
 func (s *Store) KeepEvents(ctx context.Context, retention Retention, failed func(error)) {
 	for wait := time.Minute; ; wait = 10 * time.Minute {
 		select {
@@ -30,7 +30,7 @@ func (s *Store) KeepEvents(ctx context.Context, retention Retention, failed func
 		}
 		names, err := s.Environments(ctx)
 		for _, name := range names {
-			err = cmp.Or(err, s.Env(name).ExpireEvents(ctx, retention))
+			err = cmp.Or(err, s.Env(name).ExpireEvents(ctx, retention), s.Env(name).discardBatches(ctx, nil))
 		}
 		if err != nil && ctx.Err() == nil {
 			failed(err)

@@ -41,6 +41,7 @@ func indexes() []index {
 		{"instance_address", "Instance", "env, key", false},
 		{"instance_type", "Instance", "env, shape, key", false},
 		{"instance_rank", "Instance", "env, offer, dependents, key", false},
+		{"batch_commit", "Batch", "env, commit", false},
 		{"want_kind", "Want", "env, kind, service", false},
 		{"event_number", "Event", "env, number", false},
 		{"event_service", "Event", "env, service, number", false},

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/neo4j/neo4j-go-driver/v5/neo4j"
+
+	"example.com/inventory/internal/topology"
 )
 
 var (
@@ -177,6 +179,9 @@ func retry(ctx context.Context, work func() error) error {
 			return fmt.Errorf("waiting for the database: %w", context.Cause(ctx))
 		case lostRace(err) && attempt < maxAttempts:
 			time.Sleep(rand.N(time.Millisecond << min(attempt, 8)))
+		case strings.HasSuffix(failureCode(err), "OutOfMemoryError"):
+			return topology.Refuse(topology.OverLimit, "the database has too little memory for so large a request: "+
+				"split it, or give Neo4j a larger heap (--neo4j-heap); nothing was stored")
 		case !isOutage(err):
 			return err
 		case reconnected || isTimeout(err):

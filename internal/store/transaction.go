@@ -66,6 +66,8 @@ type Tx struct {
 	transaction *transaction
 	events      []params
 	present     []presence
+	// staged names the batches that it has written outside itself.
+	staged []string
 	// offers are, by digest, the types of the instances whose standing as a candidate has changed:
 	// they were offered or withdrawn, or have new values or more room.
 	offers map[string]*tosca.Shape
@@ -80,13 +82,19 @@ func newTx(e *Env, t *transaction) *Tx {
 // the error is ErrUnknownOutcome, the caller must look at what is stored before it tries again.
 func (e *Env) Update(ctx context.Context, work func(*Tx) error) error {
 	var tx *Tx
+	var staged []string
 	err := e.store.transact(ctx, func(t *transaction) error {
 		tx = newTx(e, t)
+		defer func() { staged = append(staged, tx.staged...) }()
 		if err := work(tx); err != nil {
 			return err
 		}
 		return tx.writeEvents(ctx)
 	})
+	if len(staged) > 0 {
+		// What this leaves, KeepEvents deletes later.
+		_ = e.discardBatches(context.WithoutCancel(ctx), staged)
+	}
 	if err != nil {
 		return err
 	}

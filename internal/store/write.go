@@ -104,25 +104,24 @@ func originOf(i *topology.Instance) origin {
 
 func (w *workingSet) writeNewInstances(ctx context.Context) error {
 	fresh := slices.DeleteFunc(slices.Clone(w.instances), func(h *heldInstance) bool { return h.was != nil || h.deleted })
-	for chunk := range slices.Chunk(fresh, rowsPerStatement) {
-		var groups [][]any
-		for rest := chunk; len(rest) > 0; {
-			from := originOf(&rest[0].Instance)
-			var rows []params
-			for ; len(rest) > 0 && originOf(&rest[0].Instance) == from; rest = rest[1:] {
-				rows = append(rows, rest[0].properties(w.tx.env.name))
-			}
-			groups = append(groups, []any{from.template, from.node, rows})
+	node, rowOf := "CREATE (i) SET i = row", func(h *heldInstance) any { return h.properties(w.tx.env.name) }
+	if len(fresh) > stageAbove {
+		if err := w.tx.stage(ctx, fresh); err != nil {
+			return err
 		}
+		node, rowOf = "MATCH (i) WHERE elementId(i) = row", func(h *heldInstance) any { return h.element }
+	}
+	for chunk := range slices.Chunk(fresh, rowsPerStatement) {
 		created, err := w.tx.run(ctx, matchService+`
 			UNWIND $groups AS group
 			WITH s, group[2] AS rows, COLLECT {
-				MATCH (n:NodeTemplate {env: $env, template: group[0], name: group[1]}) USING INDEX SEEK n:NodeTemplate(env, template, name) RETURN n
+				MATCH (n:NodeTemplate {env: $env, template: group[0], name: group[1]}) USING INDEX SEEK n:NodeTemplate(env, template, name)
+				RETURN n
 			} AS origins
-			UNWIND rows AS row
-			CREATE (i)-[:PART_OF]->(s) SET i = row SET i:Instance
+			UNWIND rows AS row `+node+`
+			SET i:Instance CREATE (i)-[:PART_OF]->(s)
 			FOREACH (n IN origins | CREATE (i)-[:INSTANCE_OF]->(n))
-			RETURN collect(elementId(i))`, params{"service": w.service, "groups": groups})
+			RETURN collect(elementId(i))`, params{"service": w.service, "groups": groupByOrigin(chunk, rowOf)})
 		if err != nil {
 			return err
 		}
@@ -131,6 +130,19 @@ func (w *workingSet) writeNewInstances(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// groupByOrigin gives a template, a node and the rows, for each run of instances of one node template.
+func groupByOrigin(instances []*heldInstance, rowOf func(*heldInstance) any) (groups [][]any) {
+	for len(instances) > 0 {
+		from := originOf(&instances[0].Instance)
+		var rows []any
+		for ; len(instances) > 0 && originOf(&instances[0].Instance) == from; instances = instances[1:] {
+			rows = append(rows, rowOf(instances[0]))
+		}
+		groups = append(groups, []any{from.template, from.node, rows})
+	}
+	return groups
 }
 
 func (w *workingSet) writeChangedInstances(ctx context.Context) error {
