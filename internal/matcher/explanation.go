@@ -12,7 +12,9 @@ type Explanation struct {
 	Address string `json:"address"`
 	// Requirement is empty for a selection.
 	Requirement string `json:"requirement"`
-	Met         bool   `json:"met"`
+	// Position is where the requirement is written, if anywhere.
+	Position string `json:"position,omitempty"`
+	Met      bool   `json:"met"`
 	// Waits says that the answer depends on a value that is not known yet.
 	Waits bool `json:"waits"`
 	// Proven says, if it is not met, that no placement exists, and not only that none was found.
@@ -60,6 +62,9 @@ type Refusal struct{ Explanation }
 // Error is the summary, with the funnel and the nearest misses on lines below it.
 func (r *Refusal) Error() string {
 	var out strings.Builder
+	if r.Position != "" {
+		out.WriteString(r.Position + ": ")
+	}
 	out.WriteString(r.Summary)
 	if len(r.Funnel) > 0 {
 		width := max(len("left"), len(strconv.Itoa(r.Funnel[0].Left+r.Funnel[0].Fell)))
@@ -110,6 +115,12 @@ func (s *session) explain(d *Demand, needs []*need, withFunnel bool) *Explanatio
 		Address: d.Source.Address.String(), Requirement: d.Requirement.Name, Waits: placement.Waits,
 		Met:        !placement.Waits && (d.All || found >= d.Count),
 		Parameters: map[string]any{}, Funnel: []FunnelStage{}, Misses: []Miss{}, Winners: []Winner{},
+	}
+	if d.Select {
+		e.Requirement = ""
+	}
+	if at := d.Requirement.Position; at.Line > 0 {
+		e.Position = at.String()
 	}
 	e.Proven = !e.Met && !e.Waits && !s.unproven && !d.Optional
 	var hardest *need

@@ -117,8 +117,8 @@ func (f Flat) addHoldings(shape *tosca.Shape, capability string, held topology.H
 func (f Flat) addFree(shape *tosca.Shape, capability string, sizes tosca.Values, allocated map[string]float64) {
 	for property, v := range sizes {
 		if t := allocatable(shape, capability, property); t != nil {
-			if size, ok := visible(t, v).Number(); ok && !math.IsNaN(size) {
-				f[FreeKey(capability, property)] = Remaining(size, allocated[property])
+			if size, ok := visible(t, v).Number(); ok {
+				f[FreeKey(capability, property)] = flatValue(tosca.FloatValue(Remaining(size, allocated[property])))
 			}
 		}
 	}
@@ -182,7 +182,7 @@ func (f Flat) add(key string, t *tosca.DataType, v tosca.Value, depth int) {
 		for name, field := range v.Fields() {
 			f.add(child(key, name), typeOf(t.Properties[name]), field, depth+1)
 		}
-	case t != nil && !isComplex(t) && isFlatEntry(t.Entry):
+	case t != nil && !isComplex(t) && isSimple(t.Entry):
 		entries := v.Entries()
 		if v.Kind() == tosca.Map {
 			keys := sortedKeys(v.Fields())
@@ -202,13 +202,10 @@ func isSimple(t *tosca.DataType) bool {
 	return t != nil && t.Kind >= tosca.Boolean && t.Kind <= tosca.Scalar && t.Kind != tosca.Bytes
 }
 
-// isFlatEntry leaves floats out, because not-a-number has no flat form and a list can have no gap.
-func isFlatEntry(t *tosca.DataType) bool { return isSimple(t) && t.Kind != tosca.Float }
-
 // flatValue is nil for a value that has no flat form.
 func flatValue(v tosca.Value) any {
-	if n, ok := v.Number(); ok && !math.IsNaN(n) {
-		return n
+	if n, ok := v.Number(); ok {
+		return n + 0 // which is never -0, a number that Cypher puts below 0
 	}
 	switch v.Kind() {
 	case tosca.Boolean:
@@ -238,9 +235,9 @@ func cutText(text string) string {
 	return text
 }
 
-// visible is a stored value as a filter sees it, in Cypher and in Go alike. What is secret, unknown
-// or not of its type is absent, and so is a list or a map that holds any such. A complex value
-// keeps its other properties, with an empty secret in place of each secret one.
+// visible is a stored value as a filter sees it, in Cypher and in Go alike. What is secret, unknown,
+// not a number or not of its type is absent, and so is a list or a map that holds any such. A
+// complex value keeps its other properties, with an empty secret in place of each secret one.
 func visible(t *tosca.DataType, v tosca.Value) tosca.Value {
 	if isComplex(t) && v.Kind() == tosca.Map {
 		fields := make(tosca.Values, len(v.Fields()))
@@ -276,5 +273,6 @@ func fits(t *tosca.DataType, v tosca.Value) bool {
 			return false
 		}
 	}
-	return v.Kind() == t.Kind
+	n, _ := v.Number()
+	return v.Kind() == t.Kind && !math.IsNaN(n)
 }

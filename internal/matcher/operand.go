@@ -33,11 +33,15 @@ func (o operand) compare(operation string) Condition {
 }
 
 func (o operand) isCollection() bool {
-	return o.t != nil && !isComplex(o.t) && isFlatEntry(o.t.Entry) && (o.t.Kind == tosca.List || o.t.Kind == tosca.Map)
+	return o.t != nil && !isComplex(o.t) && isSimple(o.t.Entry) && (o.t.Kind == tosca.List || o.t.Kind == tosca.Map)
 }
 
 func (o operand) entries() string { return flatOperand(o.variable, o.key+entriesSuffix, nil).cypher }
 func (o operand) keys() string    { return flatOperand(o.variable, o.key+keysSuffix, nil).cypher }
+
+// text is a string that functions can take. Cypher may evaluate a condition on an instance of
+// another shape, whose value under the same key is of another type.
+func (o operand) text() string { return "toStringOrNull(" + o.cypher + ")" }
 
 // present is the condition that the candidate has the value.
 func (o operand) present() Condition {

@@ -89,7 +89,7 @@ func flatLike(t *tosca.DataType, constant tosca.Value) (flat any, faithful bool)
 		return nil, true
 	}
 	if n, isNumber := like.Number(); isNumber {
-		return n, math.Abs(n) < 1<<53
+		return flatValue(like), math.Abs(n) < 1<<53
 	}
 	return like.SortKey(), isFaithfulText(like.SortKey())
 }
@@ -172,7 +172,7 @@ func (c *Compiler) textTest(e *tosca.Expr, function string, o operand, text stri
 	if isPattern {
 		function, text = requiredText(text)
 	}
-	cut := exactly("size(" + o.cypher + ") >= " + strconv.Itoa(maxFlatText))
+	cut := exactly("size(" + o.text() + ") >= " + strconv.Itoa(maxFlatText))
 	condition := atMost(o.present().May)
 	switch {
 	case !isFaithfulText(text):
@@ -214,7 +214,7 @@ func requiredText(pattern string) (function, text string) {
 
 func (c *Compiler) lengthTest(e *tosca.Expr, function string, o operand, constant tosca.Value) Condition {
 	n, isInteger := constant.Int()
-	measured := o.cypher
+	measured := o.text()
 	switch {
 	case !isInteger || comparison(function) == "":
 		return opaque()

@@ -19,7 +19,7 @@ var _ matcher.Inventory = (*Env)(nil)
 // Instantiated returns the types that have had an instance, in the order of their digests.
 func (e *Env) Instantiated(ctx context.Context) ([]*tosca.Shape, error) {
 	rows, err := e.read(ctx, `
-		MATCH (t:Type {env: $env}) USING INDEX t:Type(env, digest) WHERE t.digest IS NOT NULL AND t.instantiated
+		MATCH (t:Type {env: $env}) USING INDEX SEEK t:Type(env, digest) WHERE t.digest IS NOT NULL AND t.instantiated
 		RETURN collect(t.digest)`, nil)
 	if err != nil {
 		return nil, err

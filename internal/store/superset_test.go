@@ -223,7 +223,7 @@ func TestCypherNeverDropsAMatchNorAdmitsAMissAsSure(t *testing.T) {
 				for _, i := range instances {
 					passes := slices.Contains(passing, i)
 					if passes && !slices.Contains(may, i.ID) || !passes && slices.Contains(must, i.ID) {
-						t.Fatalf("seed %d: %s is %v for %v, but not in Cypher:\n%s", seed, filter, passes, e.node(i), columns[n])
+						t.Fatalf("seed %d: %s is %v for %v, but not in Cypher:\n%s", seed, filter, passes, i.Address, columns[n])
 					}
 				}
 			}
