@@ -2,6 +2,8 @@ package store
 
 import (
 	"context"
+	"os"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -55,5 +57,17 @@ func TestNoStatementOfAChangeScans(t *testing.T) {
 		result, err := neo4j.ExecuteQuery(ctx, s.driver, "EXPLAIN "+strings.TrimPrefix(statement, plannedOnce), nil, neo4j.EagerResultTransformer, neo4j.ExecuteQueryWithDatabase(s.session.DatabaseName))
 		require.NoError(t, err)
 		assert.Empty(t, scansIn(result.Summary.Plan()), statement)
+	}
+}
+
+func TestTheManualsStatementsFindSomething(t *testing.T) {
+	page, err := os.ReadFile("../../docs/graph.md")
+	require.NoError(t, err)
+	e := newEstate(t)
+	e.populate()
+	examples := regexp.MustCompile("(?s)```cypher\n(.*?)```").FindAllStringSubmatch(string(page), -1)
+	require.NotEmpty(t, examples)
+	for _, example := range examples {
+		assert.NotNil(t, e.cypher(strings.ReplaceAll(example[1], "'default'", "$env"), nil), example[1])
 	}
 }
