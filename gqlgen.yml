@@ -29,7 +29,6 @@ models:
   Change: { model: example.com/inventory/graph.Change }
   Plan: { model: example.com/inventory/graph.Plan }
   Run: { model: example.com/inventory/graph.Run }
-  Progress: { model: example.com/inventory/graph.Progress }
   Event: { model: example.com/inventory/graph.Event }
   InstanceConnection: { model: example.com/inventory/graph.InstanceConnection }
   InstanceEdge: { model: example.com/inventory/graph.InstanceEdge }

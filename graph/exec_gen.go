@@ -401,6 +401,10 @@ func (ec *executionContext) childFields_Explanation(ctx context.Context, field g
 		return ec.fieldContext_Explanation_requirement(ctx, field)
 	case "met":
 		return ec.fieldContext_Explanation_met(ctx, field)
+	case "waits":
+		return ec.fieldContext_Explanation_waits(ctx, field)
+	case "proven":
+		return ec.fieldContext_Explanation_proven(ctx, field)
 	case "summary":
 		return ec.fieldContext_Explanation_summary(ctx, field)
 	case "cypher":
@@ -1271,6 +1275,8 @@ func (ec *executionContext) childFields_Violation(ctx context.Context, field gra
 	switch field.Name {
 	case "rule":
 		return ec.fieldContext_Violation_rule(ctx, field)
+	case "subject":
+		return ec.fieldContext_Violation_subject(ctx, field)
 	case "detail":
 		return ec.fieldContext_Violation_detail(ctx, field)
 	}
@@ -1438,22 +1444,30 @@ func (ec *executionContext) childFields___Type(ctx context.Context, field graphq
 func (ec *executionContext) field_Event_changes_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
 	var err error
 	args := map[string]any{}
-	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "first",
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "address",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["address"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "first",
 		func(ctx context.Context, v any) (*int, error) {
 			return ec.unmarshalOInt2ᚖint(ctx, v)
 		})
 	if err != nil {
 		return nil, err
 	}
-	args["first"] = arg0
-	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "offset",
+	args["first"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "offset",
 		func(ctx context.Context, v any) (*int, error) {
 			return ec.unmarshalOInt2ᚖint(ctx, v)
 		})
 	if err != nil {
 		return nil, err
 	}
-	args["offset"] = arg1
+	args["offset"] = arg2
 	return args, nil
 }
 
@@ -4507,7 +4521,7 @@ func (ec *executionContext) _Event_changes(ctx context.Context, field graphql.Co
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return obj.Changes(ctx, fc.Args["first"].(*int), fc.Args["offset"].(*int))
+			return obj.Changes(ctx, fc.Args["address"].(*string), fc.Args["first"].(*int), fc.Args["offset"].(*int))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v []*Difference) graphql.Marshaler {
@@ -4781,6 +4795,52 @@ func (ec *executionContext) _Explanation_met(ctx context.Context, field graphql.
 	)
 }
 func (ec *executionContext) fieldContext_Explanation_met(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Explanation", field, false, false, "Boolean")
+}
+
+func (ec *executionContext) _Explanation_waits(ctx context.Context, field graphql.CollectedField, obj *Explanation) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Explanation_waits(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Waits, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v bool) graphql.Marshaler {
+			return ec.marshalNBoolean2bool(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Explanation_waits(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Explanation", field, false, false, "Boolean")
+}
+
+func (ec *executionContext) _Explanation_proven(ctx context.Context, field graphql.CollectedField, obj *Explanation) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Explanation_proven(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Proven, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v bool) graphql.Marshaler {
+			return ec.marshalNBoolean2bool(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Explanation_proven(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
 	return graphql.NewScalarFieldContext("Explanation", field, false, false, "Boolean")
 }
 
@@ -9098,7 +9158,7 @@ func (ec *executionContext) _Progress_running(ctx context.Context, field graphql
 			return ec.fieldContext_Progress_running(ctx, field)
 		},
 		func(ctx context.Context) (any, error) {
-			return obj.Running(ctx)
+			return obj.Running, nil
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
@@ -9109,7 +9169,7 @@ func (ec *executionContext) _Progress_running(ctx context.Context, field graphql
 	)
 }
 func (ec *executionContext) fieldContext_Progress_running(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
-	return graphql.NewScalarFieldContext("Progress", field, true, false, "Int")
+	return graphql.NewScalarFieldContext("Progress", field, false, false, "Int")
 }
 
 func (ec *executionContext) _Progress_failed(ctx context.Context, field graphql.CollectedField, obj *Progress) (ret graphql.Marshaler) {
@@ -14719,6 +14779,29 @@ func (ec *executionContext) fieldContext_Violation_rule(_ context.Context, field
 	return graphql.NewScalarFieldContext("Violation", field, false, false, "String")
 }
 
+func (ec *executionContext) _Violation_subject(ctx context.Context, field graphql.CollectedField, obj *Violation) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Violation_subject(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Subject, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Violation_subject(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Violation", field, false, false, "String")
+}
+
 func (ec *executionContext) _Violation_detail(ctx context.Context, field graphql.CollectedField, obj *Violation) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -17279,6 +17362,16 @@ func (ec *executionContext) _Explanation(ctx context.Context, sel ast.SelectionS
 			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}
+		case "waits":
+			out.Values[i] = ec._Explanation_waits(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "proven":
+			out.Values[i] = ec._Explanation_proven(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
 		case "summary":
 			out.Values[i] = ec._Explanation_summary(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
@@ -18729,23 +18822,22 @@ func (ec *executionContext) _Progress(ctx context.Context, sel ast.SelectionSet,
 		case "total":
 			out.Values[i] = ec._Progress_total(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
-				atomic.AddUint32(&out.Invalids, 1)
+				out.Invalids++
 			}
 		case "done":
 			out.Values[i] = ec._Progress_done(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
-				atomic.AddUint32(&out.Invalids, 1)
+				out.Invalids++
 			}
 		case "running":
-			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
-				true, true,
-				func(ctx context.Context) graphql.Marshaler {
-					return ec._Progress_running(ctx, field, obj)
-				})
+			out.Values[i] = ec._Progress_running(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
 		case "failed":
 			out.Values[i] = ec._Progress_failed(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
-				atomic.AddUint32(&out.Invalids, 1)
+				out.Invalids++
 			}
 		default:
 			panic("unknown field " + strconv.Quote(field.Name))
@@ -20569,6 +20661,11 @@ func (ec *executionContext) _Violation(ctx context.Context, sel ast.SelectionSet
 			out.Values[i] = graphql.MarshalString("Violation")
 		case "rule":
 			out.Values[i] = ec._Violation_rule(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "subject":
+			out.Values[i] = ec._Violation_subject(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}

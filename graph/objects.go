@@ -131,17 +131,6 @@ type RunLinks interface {
 	Logs(ctx context.Context, step, first *int, after *string) ([]*LogEntry, error)
 }
 
-// Progress is how far a run has come.
-type Progress struct {
-	Total, Done, Failed int
-	InFlight
-}
-
-// InFlight counts the steps that are running.
-type InFlight interface {
-	Running(ctx context.Context) (int, error)
-}
-
 // Event is one recorded change.
 type Event struct {
 	Cursor, Actor, Kind  string
@@ -153,5 +142,5 @@ type Event struct {
 // EventChanges are what an event did to instances.
 type EventChanges interface {
 	ChangeCount(ctx context.Context) (int, error)
-	Changes(ctx context.Context, first, offset *int) ([]*Difference, error)
+	Changes(ctx context.Context, address *string, first, offset *int) ([]*Difference, error)
 }

@@ -93,6 +93,10 @@ type Explanation struct {
 	Requirement string `json:"requirement"`
 	// Whether it can be met.
 	Met bool `json:"met"`
+	// Whether the answer depends on a value that is not known yet.
+	Waits bool `json:"waits"`
+	// If it is not met, whether no placement exists, and not only that none was found.
+	Proven bool `json:"proven"`
 	// The outcome, for people.
 	Summary string `json:"summary"`
 	// The query that finds its candidates.
@@ -375,6 +379,18 @@ type Problem struct {
 	Reason string `json:"reason"`
 }
 
+// How far a run has come.
+type Progress struct {
+	// All its steps.
+	Total int `json:"total"`
+	// Those that succeeded or were skipped.
+	Done int `json:"done"`
+	// Those in flight.
+	Running int `json:"running"`
+	// Those that failed.
+	Failed int `json:"failed"`
+}
+
 // A test of a relationship and of the instance at its other end.
 type RelatedFilter struct {
 	// The name of the requirement.
@@ -639,7 +655,7 @@ type Type struct {
 
 // A value before and after.
 type ValueChange struct {
-	// A value (`zone`, `compute.cpus`), a requirement's target (`host[0]`) or, in history, `state`.
+	// A value (`zone`, `compute.cpus`), a requirement's target (`host[0]`) or, in history, STATE, CORDONED or UNHEALTHY.
 	Name string `json:"name"`
 	// Null if there was none.
 	Old *JSON `json:"old,omitempty"`
@@ -695,6 +711,8 @@ type Violation struct {
 	// The name of the invariant.
 	Rule string `json:"rule"`
 	// What breaks it.
+	Subject string `json:"subject"`
+	// How.
 	Detail string `json:"detail"`
 }
 

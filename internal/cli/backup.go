@@ -26,6 +26,7 @@ func (a *app) backupCommand() *cobra.Command {
 		Args:    cobra.ExactArgs(1),
 	}
 	database := addDatabaseFlags(cmd)
+	takeSettings(cmd, false)
 	environments := cmd.Flags().StringArray("only", nil, "back up only this `environment`, and no tokens; may be repeated")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if _, err := os.Stat(database.builtInDir()); database.uri == "" && errors.Is(err, fs.ErrNotExist) {
@@ -77,6 +78,7 @@ func (a *app) restoreCommand() *cobra.Command {
 		Args:    cobra.ExactArgs(1),
 	}
 	database := addDatabaseFlags(cmd)
+	takeSettings(cmd, false)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		file, err := os.Open(args[0])
 		if err != nil {

@@ -28,7 +28,7 @@ func (a *app) addCommands(root *cobra.Command) {
 
 	group("Templates", a.initCommand(), a.validateCommand(), a.templateCommand())
 
-	group("Servers")
+	group("Servers", a.serveCommand())
 
 	group("Agents", a.agentCommand())
 

@@ -119,6 +119,18 @@ func (e *Env) Upload(ctx context.Context, bundle *ingest.Bundle, actor string) (
 	return loaded[0].template, loaded[0].warnings, nil
 }
 
+// Try checks a bundle as Upload does, but stores nothing. It returns an Env that knows the template,
+// for dry runs and explanations only.
+func (e *Env) Try(bundle *ingest.Bundle) (*Env, *tosca.Template, ingest.Diagnostics, error) {
+	template, diagnostics := ingest.Load(bundle)
+	if _, err := checked(bundle, template, diagnostics); err != nil {
+		return nil, nil, nil, err
+	}
+	trying := e.o.Env(e.name)
+	trying.trial = template
+	return trying, template, diagnostics, nil
+}
+
 // UploadAddition stores what a request to add will name, and returns its digest. Submit checks it.
 func (e *Env) UploadAddition(ctx context.Context, bundle *ingest.Bundle) (string, error) {
 	digest := bundle.Digest()
@@ -136,6 +148,9 @@ func (e *Env) Addition(ctx context.Context, entry string, files map[string][]byt
 
 // Template returns a template extended by each addition in turn, or a refusal.
 func (e *Env) Template(ctx context.Context, digest string, additions []string) (*tosca.Template, error) {
+	if e.trial != nil && digest == e.trial.Digest && len(additions) == 0 {
+		return e.trial, nil
+	}
 	loaded, err := e.o.templates.get(e.templateKey(digest, additions), func() (loadedTemplate, error) {
 		// Others may be waiting for this load, so it outlasts its caller.
 		return e.load(context.WithoutCancel(ctx), digest, additions)

@@ -20,6 +20,8 @@ type Env struct {
 	name    string
 	store   *store.Env
 	planner *plan.Planner
+	// trial is a template that only this Env knows, or nil.
+	trial *tosca.Template
 }
 
 // Env is one environment. It costs no round trip.

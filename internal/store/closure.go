@@ -14,8 +14,6 @@ type Closure struct {
 	Limit int
 	// Look reads no Targets ahead.
 	Look Look
-	// Most bounds the pages of all instances together; more are refused.
-	Most int
 }
 
 // Reached is a page of a closure, and the size of the whole.
@@ -53,9 +51,6 @@ func (c Closure) statement() string {
 // Reach returns a page of each instance's closure. It makes one round trip, and one more each time
 // that the walk crosses a level of substitution.
 func (e *Env) Reach(ctx context.Context, from []*Found, c Closure) ([]Reached, error) {
-	if len(from)*c.Limit > c.Most*maxOverRead {
-		return nil, errTooMany(c.Most)
-	}
 	reached := make([]Reached, len(from))
 	seeds := make([][]string, len(from))
 	var starts []params
@@ -83,7 +78,3 @@ func (e *Env) Reach(ctx context.Context, from []*Found, c Closure) ([]Reached, e
 	}
 	return reached, nil
 }
-
-// maxOverRead is how many times the entries of an answer may be asked for where a statement cannot
-// stop early, since few of the pages are full.
-const maxOverRead = 4

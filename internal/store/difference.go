@@ -192,12 +192,12 @@ func (f *EventFilter) passes(event *Event) (bool, error) {
 
 func (f *EventFilter) match() (clause, order string, p params) {
 	p = params{"service": f.Service, "after": f.After, "before": cmp.Or(f.Before, math.MaxInt64)}
-	clause, order = "MATCH (v:Event {env: $env}) USING INDEX v:Event(env, number)", "v.env, v.number"
+	clause, order = "MATCH (v:Event {env: $env}) USING INDEX SEEK v:Event(env, number)", "v.env, v.number"
 	if f.Address != nil {
 		p["service"] = f.Address.Service
 	}
 	if p["service"] != "" {
-		clause, order = "MATCH (v:Event {env: $env, service: $service}) USING INDEX v:Event(env, service, number)", "v.env, v.service, v.number"
+		clause, order = "MATCH (v:Event {env: $env, service: $service}) USING INDEX SEEK v:Event(env, service, number)", "v.env, v.service, v.number"
 	}
 	if f.NewestFirst {
 		order = strings.ReplaceAll(order, ",", " DESC,") + " DESC"
@@ -246,4 +246,22 @@ func (e *Env) CountEvents(ctx context.Context, f EventFilter) (int, error) {
 // Touches reports whether an event changed what is at an address.
 func (e *Event) Touches(address topology.Address) (bool, error) {
 	return (&EventFilter{Address: &address}).passes(e)
+}
+
+// EventsOn is Events with the cursor to go on from. That moves past other services' events too, so the
+// cursor of a quiet service does not expire.
+func (e *Env) EventsOn(ctx context.Context, service string, after int64, limit int) (events []Event, cursor int64, err error) {
+	cursor = after
+	if service != "" {
+		if _, cursor, err = e.EventRange(ctx); err != nil || cursor <= after {
+			return nil, after, err
+		}
+	}
+	if events, err = e.Events(ctx, service, after, limit); err != nil {
+		return nil, after, err
+	}
+	if n := len(events); n > 0 && (n == limit || events[n-1].Number > cursor) {
+		cursor = events[n-1].Number
+	}
+	return events, cursor, nil
 }

@@ -16,7 +16,7 @@ type ServiceFilter struct {
 
 func (f ServiceFilter) match(after string) (string, params) {
 	return `
-		MATCH (s:Service {env: $env}) USING INDEX s:Service(env, name)
+		MATCH (s:Service {env: $env}) USING INDEX SEEK s:Service(env, name)
 		WHERE s.name > $after AND s.name STARTS WITH $prefix AND $state IN ['', s.state] AND $template IN ['', s.template]`,
 		params{"after": after, "prefix": f.Prefix, "state": string(f.State), "template": f.Template}
 }
@@ -30,7 +30,7 @@ func (e *Env) Services(ctx context.Context, f ServiceFilter, after string, limit
 
 // ServicesNamed leaves out names that no service has.
 func (e *Env) ServicesNamed(ctx context.Context, names []string) ([]*topology.Service, error) {
-	return e.readServices(ctx, "UNWIND $names AS name MATCH (s:Service {env: $env, name: name}) USING INDEX s:Service(env, name)",
+	return e.readServices(ctx, "UNWIND $names AS name MATCH (s:Service {env: $env, name: name}) USING INDEX SEEK s:Service(env, name)",
 		params{"names": distinct(names)})
 }
 
@@ -82,7 +82,7 @@ type RevisionEntry struct {
 // RevisionsOf returns the newest revisions of each service, by its id.
 func (e *Env) RevisionsOf(ctx context.Context, ids []string, limit int) ([][]RevisionEntry, error) {
 	return readEach(ctx, e, ids, `
-		MATCH (r:Revision {env: $env, serviceId: item}) USING INDEX r:Revision(env, serviceId, number) WHERE r.number > 0
+		MATCH (r:Revision {env: $env, serviceId: item}) USING INDEX SEEK r:Revision(env, serviceId, number) WHERE r.number > 0
 		WITH r ORDER BY r.env DESC, r.serviceId DESC, r.number DESC LIMIT $limit
 		RETURN collect([r.number, r.time, r.actor, r.run, r.detail, r.template, r.inputs])`, params{"limit": limit},
 		func(r row) RevisionEntry {
@@ -107,7 +107,7 @@ func matchProblems(all bool) string {
 	if all {
 		service = "want.service IS NOT NULL"
 	}
-	return `MATCH (want:Want {env: $env}) USING INDEX want:Want(env, kind, service) WHERE want.kind IN $kinds AND ` + service + `
+	return `MATCH (want:Want {env: $env}) USING INDEX SEEK want:Want(env, kind, service) WHERE want.kind IN $kinds AND ` + service + `
 		MATCH (want)<-[:WANTS]-(i) WHERE ` + isVisible("i") + `
 		WITH DISTINCT [i.key, coalesce(want.requirement, ''), want.kind, coalesce(want.reason, '')] AS problem`
 }
@@ -156,7 +156,7 @@ type CatalogFilter struct {
 func (f CatalogFilter) match() (string, params) {
 	return `
 		UNWIND $digests AS digest
-		MATCH (t:Template {env: $env}) USING INDEX t:Template(env, digest)
+		MATCH (t:Template {env: $env}) USING INDEX SEEK t:Template(env, digest)
 		WHERE t.digest STARTS WITH digest AND t.base IS NULL AND $name IN ['', t.name]`,
 		params{"digests": orAll(f.Digests), "name": f.Name}
 }
@@ -199,6 +199,20 @@ func (e *Env) CountCatalog(ctx context.Context, f CatalogFilter) (int, error) {
 // Deployments returns the names of the services that use each template.
 func (e *Env) Deployments(ctx context.Context, digests []string) ([][]string, error) {
 	return readEach(ctx, e, digests, `
-		MATCH (t:Template {env: $env, digest: item}) USING INDEX t:Template(env, digest) MATCH (t)<-[:DEPLOYS]-(s)
+		MATCH (t:Template {env: $env, digest: item}) USING INDEX SEEK t:Template(env, digest) MATCH (t)<-[:DEPLOYS]-(s)
 		WITH s ORDER BY s.name RETURN collect([s.name])`, params{}, func(r row) string { return r.text(0) })
+}
+
+// LastRuns returns each service's most recent run, or nil.
+func (e *Env) LastRuns(ctx context.Context, services []string) ([]*topology.Run, error) {
+	found, err := readEach(ctx, e, services, `
+		MATCH (r:Run {env: $env, service: item}) USING INDEX SEEK r:Run(env, service, id) WHERE r.id IS NOT NULL
+		WITH r ORDER BY r.env DESC, r.service DESC, r.id DESC LIMIT 1 RETURN collect(`+runColumns+")", params{}, func(r row) row { return r })
+	runs := make([]*topology.Run, len(found))
+	for n := 0; n < len(found) && err == nil; n++ {
+		if len(found[n]) > 0 {
+			runs[n], err = decodeRun(found[n][0])
+		}
+	}
+	return runs, err
 }

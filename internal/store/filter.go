@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/inventory/internal/matcher"
 	"example.com/inventory/internal/topology"
 	"example.com/inventory/internal/tosca"
 )
@@ -78,11 +79,24 @@ func isNamed(lineage []tosca.TypeID, name string) bool {
 type translation struct {
 	binder
 	// types are those that have had an instance.
-	types []*tosca.Shape
-	loose bool
+	types    []*tosca.Shape
+	compiler *matcher.Compiler
+	loose    bool
+	err      error
 }
 
-// condition is never null. It errs towards true, or under a negation towards false.
+func (t *translation) values(condition *tosca.Expr, i string, negated bool) string {
+	compiled, err := t.compiler.Compile(i, t.types, condition)
+	if t.loose = t.loose || !compiled.Exact(); err != nil {
+		t.err = topology.Refuse(topology.Invalid, "%w", err)
+	}
+	if negated {
+		return "coalesce(" + compiled.Must + ", false)"
+	}
+	return compiled.May
+}
+
+// condition errs towards true or, under a negation, towards false, and is then never null.
 func (t *translation) condition(f *Filter, i string, negated bool) string {
 	if f == nil {
 		return "true"
@@ -200,6 +214,18 @@ func (e *Env) sift(ctx context.Context, f *Filter, found []*Found) ([]*Found, er
 		found, err = e.siftAny(ctx, []*Filter{f.Not}, found, false)
 	}
 	return found, err
+}
+
+func (e *Env) siftValues(ctx context.Context, condition *tosca.Expr, found []*Found) ([]*Found, error) {
+	instances, err := e.DecodeFound(ctx, found)
+	if err == nil {
+		instances, err = matcher.Passing(topology.NewStoredGraph(ctx, e), condition, instances)
+	}
+	passed := make(map[string]bool, len(instances))
+	for _, i := range instances {
+		passed[i.ID] = true
+	}
+	return keepFound(found, func(i *Found) bool { return passed[i.ID] }), err
 }
 
 func keepFound(found []*Found, keep func(*Found) bool) []*Found {

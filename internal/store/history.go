@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"math"
 	"slices"
@@ -19,19 +20,29 @@ const (
 // EventAt returns the number of the last event at or before a moment.
 func (e *Env) EventAt(ctx context.Context, at time.Time) (int64, error) {
 	rows, err := e.read(ctx, `
-		MATCH (e:Environment {env: $env}) USING INDEX e:Environment(env)
-		RETURN e.expired, COLLECT {
-			MATCH (v:Event {env: $env}) USING INDEX v:Event(env, number) WHERE v.number > 0 AND v.time <= $at
+		MATCH (e:Environment {env: $env}) USING INDEX SEEK e:Environment(env)
+		RETURN e.expired, e.expiredTime > $at, COLLECT {
+			MATCH (v:Event {env: $env}) USING INDEX SEEK v:Event(env, number) WHERE v.number > 0 AND v.time <= $at
 			WITH v ORDER BY v.env DESC, v.number DESC LIMIT 1 RETURN v.number }`, params{"at": at.UTC()})
 	switch {
 	case len(rows) == 0:
 		return 0, err
-	case len(rows[0].list(1)) > 0:
-		return rows[0].list(1).int64(0), nil
-	case rows[0].int64(0) > 0:
+	case rows[0].bool(1):
 		return 0, ErrExpired
+	case len(rows[0].list(2)) > 0:
+		return rows[0].list(2).int64(0), nil
+	default:
+		return rows[0].int64(0), nil
 	}
-	return 0, nil
+}
+
+// EventBefore returns a number that only the events from a moment on are past, of those that are kept.
+func (e *Env) EventBefore(ctx context.Context, at time.Time) (int64, error) {
+	number, err := e.EventAt(ctx, at.Add(-time.Nanosecond))
+	if errors.Is(err, ErrExpired) {
+		return 0, nil
+	}
+	return number, err
 }
 
 // span is what a stretch of events did in all: each thing, by id, before the first event that changed
@@ -172,7 +183,7 @@ func (e *Env) completeAt(ctx context.Context, p *Picture, look Look) error {
 
 func (e *Env) allocating(ctx context.Context, targets []string) ([]RelationshipRecord, error) {
 	rows, err := collected(e.read(ctx, `
-		UNWIND $ids AS id MATCH (i:Instance {env: $env, id: id}) USING INDEX i:Instance(env, id)
+		UNWIND $ids AS id MATCH (i:Instance {env: $env, id: id}) USING INDEX SEEK i:Instance(env, id)
 		MATCH (i)<-[r:`+uses+`]-() WHERE r.allocation IS NOT NULL
 		RETURN collect([r.id, id, r.capability, r.allocation])`, params{"ids": targets}))
 	records := make([]RelationshipRecord, len(rows))

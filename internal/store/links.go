@@ -12,7 +12,7 @@ import (
 )
 
 // matchKey finds the instance i by the variable key.
-const matchKey = "MATCH (i:Instance {env: $env, key: key}) USING INDEX i:Instance(env, key)"
+const matchKey = "MATCH (i:Instance {env: $env, key: key}) USING INDEX SEEK i:Instance(env, key)"
 
 // KeyOf is the Key of the instance at an address.
 func KeyOf(address topology.Address) string { return addressKey(address) }
@@ -37,7 +37,7 @@ func (e *Env) FindByID(ctx context.Context, ids []string, look Look) ([]*Found, 
 		return nil, nil
 	}
 	rows, err := collected(e.read(ctx, `
-		UNWIND $ids AS id MATCH (i:Instance {env: $env, id: id}) USING INDEX i:Instance(env, id) WHERE `+isVisible("i")+`
+		UNWIND $ids AS id MATCH (i:Instance {env: $env, id: id}) USING INDEX SEEK i:Instance(env, id) WHERE `+isVisible("i")+`
 		RETURN collect([`+look.columns("i")+"])", params{"ids": ids, "fanOut": look.fanOut(len(ids))}))
 	return look.readAll(rows), err
 }
@@ -162,7 +162,7 @@ func (e *Env) Links(ctx context.Context, of []*Found, page LinkPage) ([][]Link, 
 
 func (e *Env) readLinks(ctx context.Context, keys []string, page LinkPage, after place) (map[string][]Link, error) {
 	look := Look{Parts: page.Look.Parts}
-	b := binder{"keys": keys, "limit": page.Limit, "most": page.Most + 1}
+	b := binder{"keys": distinct(keys), "limit": page.Limit, "most": page.Most + 1}
 	order := "i.key, r.requirement, r.index, far.key"
 	if page.Incoming {
 		order = "far.key, r.requirement, r.index, i.key"
@@ -176,7 +176,7 @@ func (e *Env) readLinks(ctx context.Context, keys []string, page LinkPage, after
 		WITH key, r, far LIMIT $most
 		RETURN collect([key, `+look.linkColumns("r", "far")+"])", b))
 	if len(rows) > page.Most {
-		return nil, errTooMany(page.Most)
+		return nil, TooManyEntries(page.Most)
 	}
 	links := make(map[string][]Link, len(keys))
 	for _, r := range rows {
@@ -185,7 +185,8 @@ func (e *Env) readLinks(ctx context.Context, keys []string, page LinkPage, after
 	return links, err
 }
 
-func errTooMany(most int) error {
+// TooManyEntries refuses a question whose answer would be too large.
+func TooManyEntries(most int) error {
 	return topology.Refuse(topology.OverLimit, "the answer would have more than %d entries; ask for smaller pages or fewer levels", most)
 }
 
@@ -251,4 +252,33 @@ func (e *Env) CountRelationships(ctx context.Context, sources *Filter, related R
 		return 0, err
 	}
 	return e.countMatches(ctx, passing+" "+related.match(b, "i", "r", "far"), b)
+}
+
+// Stacks returns each instance followed by its hosts, the nearest first, down to so many levels. The
+// look must have PartShape. Each level is one round trip.
+func (e *Env) Stacks(ctx context.Context, found []*Found, look Look, levels int) ([][]*topology.Instance, error) {
+	stacks := make([][]*topology.Instance, len(found))
+	owners := make([]int, len(found))
+	for n := range owners {
+		owners[n] = n
+	}
+	for ; len(found) > 0 && levels >= 0; levels-- {
+		instances, err := e.DecodeFound(ctx, found)
+		if err != nil {
+			return nil, err
+		}
+		hosting, err := e.Links(ctx, found, LinkPage{Related: Related{Kind: new(tosca.Containment)}, Limit: 1, Look: look, Most: len(found)})
+		if err != nil {
+			return nil, err
+		}
+		var hosts []*Found
+		var hosted []int
+		for n, owner := range owners {
+			if stacks[owner] = append(stacks[owner], instances[n]); len(hosting[n]) > 0 {
+				hosts, hosted = append(hosts, hosting[n][0].Far), append(hosted, owner)
+			}
+		}
+		found, owners = hosts, hosted
+	}
+	return stacks, nil
 }

@@ -5,6 +5,7 @@ import (
 	"math"
 	"strings"
 
+	"example.com/inventory/internal/matcher"
 	"example.com/inventory/internal/topology"
 )
 
@@ -38,7 +39,7 @@ type Listing struct {
 	Filter *Filter
 	// Within is the whole environment if it is left out.
 	Within []Within
-	// Order is by address if it is left out. With one, Within must be left out.
+	// Order is by address if it is left out. With one, Within must be the whole.
 	Order *Order
 	// After is the Cursor of an instance, or empty.
 	After string
@@ -67,9 +68,10 @@ type search struct {
 func (e *Env) newSearch(ctx context.Context, b binder, f *Filter) (s *search, err error) {
 	s = &search{translation: &translation{binder: b}, filter: f}
 	if f.needsTypes() {
-		if s.types, err = e.listedTypes(ctx); err != nil {
+		if s.types, err = e.Instantiated(ctx); err != nil {
 			return nil, err
 		}
+		s.compiler = matcher.NewCompiler(s.types, b)
 	}
 	s.condition = s.translation.condition(f, "i", false)
 	f.conjuncts(func(part *Filter) {
@@ -83,12 +85,20 @@ func (e *Env) newSearch(ctx context.Context, b binder, f *Filter) (s *search, er
 			s.shapes = digestsWhere(s.types, part.admits)
 		}
 	})
-	return s, nil
+	return s, s.err
 }
 
-func (s *search) bounds(within Within, after string) []string {
-	outer, own := within.bounds(after), s.service.bounds("")
-	return []string{max(outer[0], own[0]), min(outer[1], own[1])}
+// allBounds are those of each part of the environment, or with none of the whole.
+func (s *search) allBounds(parts []Within, after string) [][]string {
+	if parts == nil {
+		parts = []Within{""}
+	}
+	own, all := s.service.bounds(""), make([][]string, len(parts))
+	for n, part := range parts {
+		outer := part.bounds(after)
+		all[n] = []string{max(outer[0], own[0]), min(outer[1], own[1])}
+	}
+	return all
 }
 
 // match is clauses that bind i to each instance that may pass, among the keys that the variable bounds
@@ -108,10 +118,10 @@ func (s *search) match(first bool) string {
 	case s.shapes != nil:
 		s.binder["shapes"] = s.shapes
 		return `UNWIND $shapes AS shape CALL (shape, bounds) {
-			MATCH (i:Instance {env: $env, shape: shape}) USING INDEX i:Instance(env, shape, key)` + where +
+			MATCH (i:Instance {env: $env, shape: shape}) USING INDEX SEEK i:Instance(env, shape, key)` + where +
 			firstBy("i.env, i.shape, i.key") + " RETURN i }" + firstBy("i.key")
 	default:
-		return "MATCH (i:Instance {env: $env}) USING INDEX i:Instance(env, key)" + where + firstBy("i.env, i.key")
+		return "MATCH (i:Instance {env: $env}) USING INDEX SEEK i:Instance(env, key)" + where + firstBy("i.env, i.key")
 	}
 }
 
@@ -129,13 +139,7 @@ func (e *Env) List(ctx context.Context, l Listing) ([][]*Found, error) {
 	if err != nil {
 		return nil, err
 	}
-	if l.Within == nil {
-		l.Within = []Within{""}
-	}
-	bounds := make([][]string, len(l.Within))
-	for n, within := range l.Within {
-		bounds[n] = s.bounds(within, l.After)
-	}
+	bounds := s.allBounds(l.Within, l.After)
 	if !s.loose {
 		return e.readPages(ctx, s, bounds, l.Limit, l.Look)
 	}
@@ -204,22 +208,35 @@ func (e *Env) siftPages(ctx context.Context, f *Filter, pages [][]*Found) (map[*
 	return passed, err
 }
 
+// settle makes a search exact within some bounds. The evaluator sees only the instances that Cypher
+// leaves in doubt, and those that pass are then named in the condition.
+func (e *Env) settle(ctx context.Context, s *search, bounds [][]string) error {
+	if !s.loose {
+		return nil
+	}
+	certain, passed := s.translation.condition(s.filter, "i", true), []string{}
+	s.condition += " AND NOT " + certain
+	err := e.scan(ctx, s, bounds, math.MaxInt, 0, func(_ int, found []*Found) bool {
+		passed = append(passed, keysOf(found)...)
+		return true
+	})
+	s.condition = "(" + certain + " OR i.key IN " + s.bind(passed) + ")"
+	return err
+}
+
 // Count returns how many instances pass a filter within each part of the environment.
 func (e *Env) Count(ctx context.Context, f *Filter, within ...Within) ([]int, error) {
 	s, err := e.newSearch(ctx, binder{}, f)
 	if err != nil {
 		return nil, err
 	}
-	bounds := make([][]string, len(within))
-	for n := range within {
-		bounds[n] = s.bounds(within[n], "")
-	}
-	counts := make([]int, len(within))
-	if s.loose {
-		return counts, e.scan(ctx, s, bounds, math.MaxInt, 0, func(n int, passed []*Found) bool { counts[n] += len(passed); return true })
+	bounds := s.allBounds(within, "")
+	if err := e.settle(ctx, s, bounds); err != nil {
+		return nil, err
 	}
 	s.binder["bounds"] = bounds
 	rows, err := e.read(ctx, eachBounds+"CALL (bounds) { "+s.match(false)+" RETURN count(i) AS total } RETURN total", s.binder)
+	counts := make([]int, len(rows))
 	for n, r := range rows {
 		counts[n] = r.int(0)
 	}
@@ -232,14 +249,7 @@ func (e *Env) passing(ctx context.Context, b binder, f *Filter) (string, error) 
 	if err != nil {
 		return "", err
 	}
-	bounds := s.bounds("", "")
-	if !s.loose {
-		return "WITH " + b.bind(bounds) + " AS bounds " + s.match(false), nil
-	}
-	keys := []string{}
-	err = e.scan(ctx, s, [][]string{bounds}, math.MaxInt, 0, func(_ int, passed []*Found) bool {
-		keys = append(keys, keysOf(passed)...)
-		return true
-	})
-	return "UNWIND " + b.bind(keys) + " AS key " + matchKey, err
+	bounds := s.allBounds(nil, "")
+	err = e.settle(ctx, s, bounds)
+	return "WITH " + b.bind(bounds[0]) + " AS bounds " + s.match(false), err
 }

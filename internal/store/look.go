@@ -59,6 +59,14 @@ type Link struct {
 	Far *Found
 }
 
+// NearKey is the key of the instance at its other end.
+func (l *Link) NearKey() string {
+	if l.Far.Key == l.TargetKey {
+		return l.SourceKey
+	}
+	return l.TargetKey
+}
+
 // column is a Cypher expression of the variable @, and where its value goes.
 type column[T any] struct {
 	part   Parts

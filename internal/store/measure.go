@@ -41,7 +41,7 @@ func (q Quantity) cypher() string {
 	case q.Available:
 		return "i.`" + matcher.FreeKey(q.Capability, q.Name) + "`"
 	}
-	attribute, property := valueKeys(q.Capability, q.Name)
+	attribute, property := matcher.ValueKeys(q.Capability, q.Name)
 	return "coalesce(i.`" + attribute + "`, i.`" + property + "`)"
 }
 
@@ -221,8 +221,8 @@ type TypeCount struct {
 // CountTypes returns the types that have instances. Definitions that share a name count as one.
 func (e *Env) CountTypes(ctx context.Context) ([]TypeCount, error) {
 	rows, err := e.read(ctx, `
-		MATCH (t:Type {env: $env}) USING INDEX t:Type(env, digest) WHERE t.digest IS NOT NULL AND t.instantiated
-		MATCH (i:Instance {env: $env, shape: t.digest}) USING INDEX i:Instance(env, shape, key) WHERE `+isVisible("i")+`
+		MATCH (t:Type {env: $env}) USING INDEX SEEK t:Type(env, digest) WHERE t.digest IS NOT NULL AND t.instantiated
+		MATCH (i:Instance {env: $env, shape: t.digest}) USING INDEX SEEK i:Instance(env, shape, key) WHERE `+isVisible("i")+`
 		WITH t, count(i) AS size
 		RETURN t.name AS name, t.profile AS profile, min(t.digest), sum(size) ORDER BY name, profile`, nil)
 	if err != nil {

@@ -152,7 +152,7 @@ func (e *Env) Path(ctx context.Context, from, to topology.Address, direction Dir
 	}
 	look := Look{Parts: parts | PartID}
 	rows, err := e.read(ctx, "WITH $from AS key "+matchKey+`
-		MATCH (end:Instance {env: $env, key: $to}) USING INDEX end:Instance(env, key)
+		MATCH (end:Instance {env: $env, key: $to}) USING INDEX SEEK end:Instance(env, key)
 		MATCH path = shortestPath((i)`+direction.arrow("*0..")+"(end)) WHERE all(n IN nodes(path) WHERE "+isVisible("n")+`)
 		RETURN [n IN nodes(path) | [`+look.columns("n")+`]],
 			[r IN relationships(path) WHERE type(r) <> 'IMPLEMENTS' | `+relationshipColumns("startNode(r)", "r", "endNode(r)")+"]",

@@ -52,7 +52,7 @@ func (s *Store) AddToken(ctx context.Context, t *Token) error {
 
 // TokenByHash returns nil if there is none.
 func (s *Store) TokenByHash(ctx context.Context, hash string) (*Token, error) {
-	return firstOf(readTokens(s.read(ctx, "MATCH (t:Token {hash: $hash}) USING INDEX t:Token(hash) RETURN "+tokenColumns, params{"hash": hash})))
+	return firstOf(readTokens(s.read(ctx, "MATCH (t:Token {hash: $hash}) USING INDEX SEEK t:Token(hash) RETURN "+tokenColumns, params{"hash": hash})))
 }
 
 // Tokens returns all tokens, the oldest first.

@@ -58,7 +58,7 @@ func (e *Env) DeleteWebhook(ctx context.Context, id string) (bool, error) {
 func (s *Store) DueWebhooks(ctx context.Context) ([]*Webhook, error) {
 	return readWebhooks(s.read(ctx, `
 		MATCH (w:Webhook) WHERE w.due <= timestamp()
-		MATCH (e:Environment {env: w.env}) USING INDEX e:Environment(env) WHERE e.events > w.cursor
+		MATCH (e:Environment {env: w.env}) USING INDEX SEEK e:Environment(env) WHERE e.events > w.cursor
 		RETURN `+webhookColumns, nil))
 }
 

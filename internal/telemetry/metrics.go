@@ -2,10 +2,14 @@
 package telemetry
 
 import (
+	"context"
 	"net/http"
 	"time"
 
 	"github.com/VictoriaMetrics/metrics"
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/codes"
+	"go.opentelemetry.io/otel/trace"
 
 	"example.com/inventory/internal/topology"
 )
@@ -50,4 +54,30 @@ func (m *Metrics) ServeHTTP(w http.ResponseWriter, _ *http.Request) {
 	w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
 	m.set.WritePrometheus(w)
 	metrics.WriteProcessMetrics(w)
+}
+
+// Statements returns what times each statement to the database and, within a trace, gives it a span.
+// Values are parameters, so a statement's text holds none.
+func (m *Metrics) Statements(tracer trace.Tracer) func(context.Context, string) func(error) {
+	return func(ctx context.Context, statement string) func(error) {
+		began, span := time.Now(), trace.SpanFromContext(ctx)
+		traced := span.SpanContext().IsSampled()
+		if traced {
+			_, span = tracer.Start(ctx, "neo4j", trace.WithSpanKind(trace.SpanKindClient),
+				trace.WithAttributes(attribute.String("db.system.name", "neo4j"), attribute.String("db.query.text", statement)))
+		}
+		return func(err error) {
+			series := `inventory_statement_duration_seconds{outcome="ok"}`
+			if err != nil {
+				series = `inventory_statement_duration_seconds{outcome="error"}`
+			}
+			m.observe(series, time.Since(began))
+			if traced && err != nil {
+				span.SetStatus(codes.Error, "failed")
+			}
+			if traced {
+				span.End()
+			}
+		}
+	}
 }

@@ -1,0 +1,138 @@
+package resolvers
+
+import (
+	"context"
+	"math"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"example.com/inventory/graph"
+	"example.com/inventory/internal/store"
+	"example.com/inventory/internal/topology"
+)
+
+// parseNumber reads the cursor of an event, a log or a run's progress. Null is zero.
+func parseNumber(cursor *string) (int64, error) {
+	if cursor == nil {
+		return 0, nil
+	}
+	number, err := strconv.ParseUint(*cursor, 10, 63)
+	if err != nil {
+		return 0, invalid("the cursor %.40q is not one that this list gave", *cursor)
+	}
+	return int64(number), nil
+}
+
+// moment is the number of the last event at a time or a cursor, one of which is given.
+func (s *session) moment(ctx context.Context, at *time.Time, cursor *string) (int64, error) {
+	switch {
+	case (at == nil) == (cursor == nil):
+		return 0, invalid("give a moment as a time or as a cursor, but not as both")
+	case at != nil:
+		return s.env.EventAt(ctx, *at)
+	default:
+		return parseNumber(cursor)
+	}
+}
+
+func (query) Difference(ctx context.Context, service *string, from *time.Time, fromCursor *string, to *time.Time, toCursor *string) ([]*graph.Difference, error) {
+	s := sessionOf(ctx)
+	start, err := s.moment(ctx, from, fromCursor)
+	end := int64(math.MaxInt64)
+	if err == nil && (to != nil || toCursor != nil) {
+		end, err = s.moment(ctx, to, toCursor)
+	}
+	if err != nil {
+		return nil, err
+	}
+	differences, err := s.env.Differences(ctx, given(service), start, end)
+	return spending(ctx, s, each(differences, differenceOf), err)
+}
+
+func differenceOf(d topology.Difference) *graph.Difference {
+	return &graph.Difference{
+		Action: graph.Action(d.Action), Address: d.Address.String(), Type: d.Type, Reason: d.Reason,
+		Values: each(d.Values, func(v topology.ValueChange) *graph.ValueChange {
+			return &graph.ValueChange{Name: v.Name, Old: optionalJSON(v.Old), New: optionalJSON(v.New), Known: v.New.IsKnown()}
+		}),
+	}
+}
+
+func (query) Events(ctx context.Context, service, address *string, since *time.Time, newestFirst *bool, first *int, after *string) (*graph.EventConnection, error) {
+	s := sessionOf(ctx)
+	all := store.EventFilter{Service: given(service), NewestFirst: given(newestFirst)}
+	w, err := newWindow(first, nil)
+	if err != nil {
+		return nil, err
+	}
+	if all.Address, err = parseOptionalAddress(address); err != nil {
+		return nil, err
+	}
+	if since != nil {
+		if all.After, err = s.env.EventBefore(ctx, *since); err != nil {
+			return nil, err
+		}
+	}
+	cursor, err := parseNumber(after)
+	if err != nil {
+		return nil, err
+	}
+	rest := all
+	if !all.NewestFirst {
+		rest.After = max(rest.After, cursor)
+	} else if after != nil {
+		rest.Before = max(cursor, 1)
+	}
+	events, err := s.env.FindEvents(ctx, rest, w.limit())
+	events, more := cut(w, events)
+	nodes := each(events, s.event)
+	return served(ctx, s, &graph.EventConnection{
+		Nodes: nodes, More: more, Cursor: func(n int) string { return nodes[n].Cursor },
+		Count: func(ctx context.Context) (int, error) { return s.env.CountEvents(ctx, all) },
+	}, err)
+}
+
+// eventChanges are unpacked when they are first asked for.
+type eventChanges struct {
+	*session
+	stored      store.Event
+	once        sync.Once
+	differences []topology.Difference
+	err         error
+}
+
+func (s *session) event(e store.Event) *graph.Event {
+	return &graph.Event{
+		Cursor: strconv.FormatInt(e.Number, 10), At: e.Time, Actor: e.Actor, Kind: string(e.Kind),
+		Service: unlessZero(e.Service), Run: unlessZero(e.Run), Detail: unlessZero(e.Detail),
+		EventChanges: &eventChanges{session: s, stored: e},
+	}
+}
+
+func (e *eventChanges) all(ctx context.Context) ([]topology.Difference, error) {
+	e.once.Do(func() { e.differences, e.err = e.env.DifferencesOf(ctx, &e.stored) })
+	return e.differences, e.err
+}
+
+func (e *eventChanges) ChangeCount(ctx context.Context) (int, error) {
+	all, err := e.all(ctx)
+	return len(all), err
+}
+
+func (e *eventChanges) Changes(ctx context.Context, address *string, first, offset *int) ([]*graph.Difference, error) {
+	only, err := parseOptionalAddress(address)
+	if err != nil {
+		return nil, err
+	}
+	all, err := e.all(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if only != nil {
+		all = slices.DeleteFunc(slices.Clone(all), func(d topology.Difference) bool { return d.Address != *only })
+	}
+	all, err = slice(all, first, offset)
+	return spending(ctx, e.session, each(all, differenceOf), err)
+}
