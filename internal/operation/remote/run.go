@@ -28,14 +28,14 @@ relay <"$0.out" 2>/dev/null &
 relay <"$0.err" >&2 2>/dev/null &
 exec 3<&0 </dev/null >"$0.out" 2>"$0.err"
 (
-	if read -r _ <&3; then
-		trap '' TERM
+	read -r _ <&3
+	cancelled=$?
+	trap '' TERM
+	if [ "$cancelled" = 0 ]; then
 		kill -TERM 0
 		sleep "$grace"
-	else
-		trap '' TERM
-		rm -rf "$scratch"
 	fi
+	rm -rf "$scratch"
 	kill -KILL 0
 ) >/dev/null 2>&1 &
 watchdog=$!

@@ -103,7 +103,9 @@ func startHelper(dir string, unconfined bool) (*os.File, error) {
 		cmd.Args = append(cmd.Args, unconfinedFlag)
 	}
 	if err = describeHelper(cmd, unconfined); err == nil {
-		err = cmd.Start()
+		if err = cmd.Start(); err != nil && !unconfined {
+			err = fmt.Errorf("the kernel refuses new namespaces: %w", err)
+		}
 	}
 	if err != nil {
 		said.Close()
