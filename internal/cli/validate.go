@@ -84,19 +84,12 @@ func (a *app) printVerdict(path string, template *tosca.Template, problems inges
 		fmt.Fprintln(a.stderr, d)
 	}
 	if len(warnings) > shownWarnings {
-		fmt.Fprintf(a.stderr, "--json lists the other %s\n", tally(len(warnings)-shownWarnings, "warning"))
+		fmt.Fprintf(a.stderr, "--json lists the other %s\n", counted(len(warnings)-shownWarnings, "warning"))
 	}
 	if v.Valid {
-		fmt.Fprintf(a.stdout, "%s is valid: %s, %s\n", path, tally(v.Nodes, "node template"), tally(len(warnings), "warning"))
+		fmt.Fprintf(a.stdout, "%s is valid: %s, %s\n", path, counted(v.Nodes, "node template"), counted(len(warnings), "warning"))
 	} else {
-		fmt.Fprintf(a.stderr, "%s is not valid: %s, %s\n", path, tally(len(failures), "error"), tally(len(warnings), "warning"))
+		fmt.Fprintf(a.stderr, "%s is not valid: %s, %s\n", path, counted(len(failures), "error"), counted(len(warnings), "warning"))
 	}
 	return outcome
-}
-
-func tally(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

@@ -47,7 +47,7 @@ func (f *file) artifacts(parent *yaml.Node, inherited map[string]*tosca.Artifact
 	if get(parent, "artifacts") == nil {
 		return inherited
 	}
-	all := cloned(inherited)
+	all := copied(f.loader, inherited)
 	for name, n := range f.section(parent, "artifacts") {
 		if a := f.artifact(name, n, inherited[name.Value], where); a != nil {
 			a.Name, all[name.Value] = name.Value, a
@@ -78,7 +78,7 @@ func (f *file) artifact(owner, n *yaml.Node, inherited *tosca.Artifact, where *s
 		return nil
 	default:
 		a.Name, a.Path, a.Repository, a.Position = file.Value, file.Value, repository, f.position(file)
-		if found, ok := f.index.locate(f.path, file.Value); ok && repository == "" {
+		if found, ok := f.index.locate(f.path, inRepository(repository, file.Value)); ok {
 			a.Path, a.Digest = found, f.index.digest(found)
 		}
 	}
@@ -91,7 +91,7 @@ func (f *file) artifact(owner, n *yaml.Node, inherited *tosca.Artifact, where *s
 
 func (f *file) typeArtifact(a *tosca.Artifact, owner, n *yaml.Node, where *site) {
 	t := &tosca.ArtifactType{}
-	switch d := f.resolve(get(n, "type"), artifactKind); {
+	switch d := f.resolveLoosely(get(n, "type"), artifactKind); {
 	case d != nil:
 		t = d.artifact
 	case a.Type != nil:
@@ -108,6 +108,7 @@ func (f *file) typeArtifact(a *tosca.Artifact, owner, n *yaml.Node, where *site)
 		a.Type = &t.Type
 	}
 	own := f.assignAll(n, &propertyRole, holder{info: &t.Type, properties: t.Properties, unknown: f.warnf, open: true}, where)
+	f.spend(len(t.Properties) + len(a.Properties))
 	a.Properties = withDefaults(union(a.Properties, own), t.Properties)
 	if isMap(n) {
 		f.requireAll(f.departf, owner, t.Properties, a.Properties)
@@ -204,13 +205,14 @@ func (f *file) implementation(n *yaml.Node, where *site) *tosca.Implementation {
 
 // bindArtifacts points each implementation that names one of the artifacts at that artifact. A
 // derived type or a template may define it after the operation has named it.
-func bindArtifacts(interfaces map[string]*tosca.Interface, artifacts map[string]*tosca.Artifact) map[string]*tosca.Interface {
+func (f *file) bindArtifacts(interfaces map[string]*tosca.Interface, artifacts map[string]*tosca.Artifact) map[string]*tosca.Interface {
 	if len(artifacts) == 0 {
 		return interfaces
 	}
 	bound := cloned(interfaces)
 	for name, shared := range interfaces {
 		i := *shared
+		f.spend(8 * (len(i.Operations) + len(i.Notifications) + 1))
 		i.Operations, i.Notifications = bindOperations(i.Operations, artifacts), bindOperations(i.Notifications, artifacts)
 		bound[name] = &i
 	}
@@ -315,11 +317,8 @@ func isContainerImage(t *tosca.Type) bool {
 
 func absence(a *tosca.Artifact) string {
 	message := fmt.Sprintf("the artifact %s did not come with the template", a.Path)
-	switch {
-	case a.Repository != "":
-		return message + ": artifacts are not fetched from repositories"
-	case isURL(a.Path):
-		return message + ": --map URL_PREFIX=DIR sends it from a folder"
+	if a.Repository != "" || isURL(a.Path) {
+		return message + ": it was not downloaded, and --map URL_PREFIX=DIR sends it from a folder"
 	}
 	return message + ": there is no such file, or it is outside the template's folders, which --root DIR widens"
 }

@@ -20,6 +20,7 @@ func (f *file) assignRequirements(node *tosca.NodeTemplate, name, body *yaml.Nod
 			node.Requirements = append(node.Requirements, r)
 		}
 	}
+	f.spend(len(node.Type.Requirements) * (len(node.Requirements) + 4) / 4)
 	for _, d := range node.Type.Requirements {
 		f.checkCount(node, d, name)
 	}
@@ -171,7 +172,7 @@ func (f *file) allocate(r *tosca.Requirement, n *yaml.Node, candidate *tosca.Nod
 		default:
 			f.errorf(name, "only a number or a scalar can be allocated, and %q is of type %s", name.Value, p.Type).definedAt(p.Position)
 		}
-		if e := f.assign(value, amount, &site{inService: true}); e != nil {
+		if e := f.assign(f.errorf, value, amount, &site{inService: true}); e != nil {
 			if size, _ := e.Literal.Number(); size < 0 {
 				f.errorf(value, "an allocation cannot be negative")
 			}

@@ -129,10 +129,13 @@ type index struct {
 	sorted   []string
 	profiles map[string]string // files by the profile that they declare
 	digests  map[string]string
+	sources  map[string]*source
+	problems map[string]*syntaxError
 }
 
 func newIndex(b *Bundle) (*index, error) {
-	x := &index{Bundle: b, sorted: slices.Sorted(maps.Keys(b.Files)), digests: map[string]string{}}
+	x := &index{Bundle: b, sorted: slices.Sorted(maps.Keys(b.Files)), digests: map[string]string{},
+		sources: cloned(b.parsed), problems: map[string]*syntaxError{}}
 	if data, ok := b.Files[linksFile]; ok {
 		if err := json.Unmarshal(data, &x.links); err != nil {
 			return nil, fmt.Errorf("%s is damaged: %w", linksFile, err)
@@ -191,9 +194,7 @@ func (x *index) profile(name string) (string, bool) {
 	if x.profiles == nil {
 		x.profiles = map[string]string{}
 		for _, file := range x.sorted {
-			if isYAMLName(file) {
-				noteProfile(x.profiles, file, x.Files[file])
-			}
+			noteProfile(x.profiles, file, x.Files[file])
 		}
 	}
 	file, ok := x.profiles[name]
@@ -209,12 +210,11 @@ func (x *index) find(from *source, reference string) (*source, error) {
 }
 
 func (x *index) source(name string) (*source, error) {
-	if s, ok := x.parsed[name]; ok {
-		return s, nil
+	if x.sources[name] == nil {
+		x.sources[name], x.problems[name] = parseSource(name, x.Files[name])
 	}
-	s, problem := parseSource(name, x.Files[name])
-	if problem != nil {
-		return s, problem
+	if problem := x.problems[name]; problem != nil {
+		return x.sources[name], problem
 	}
-	return s, nil
+	return x.sources[name], nil
 }

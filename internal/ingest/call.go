@@ -47,11 +47,11 @@ func (f *file) functionName(n *yaml.Node) (string, bool) {
 	if !ok {
 		return "", false
 	}
-	name, _, _ = strings.Cut(name, "$")
+	name, suffix, _ := strings.Cut(name, "$")
 	if f.legacy {
 		return name, tosca.IsBuiltinFunction(name) || f.lookup(functionKind, name) != nil
 	}
-	return name, name != "" && !strings.ContainsFunc(name, func(r rune) bool {
+	return name, name != "" && !strings.ContainsFunc(name+suffix, func(r rune) bool {
 		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_-.:", r)
 	})
 }

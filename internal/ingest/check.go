@@ -3,6 +3,7 @@ package ingest
 import (
 	"cmp"
 	"errors"
+	"iter"
 	"maps"
 	"slices"
 
@@ -201,14 +202,24 @@ func (p pending) checkInput(e *tosca.Expr) *tosca.Property {
 	name := e.Args[0].Literal.Reveal()
 	input := p.input(name, p.site)
 	if input == nil {
-		known := slices.Collect(maps.Keys(p.loader.inputs))
+		var known []string
 		for _, own := range p.site.inputs {
 			known = append(known, own.Name)
 		}
-		p.errorf(at(e.Args[0].Position), "there is no input %q", name).suggest(name, slices.Values(known))
+		p.undefined(e, "input", chain(maps.Keys(p.loader.inputs), slices.Values(known)))
 		return nil
 	}
 	return p.dig(e, input, e.LiteralArgs()[1:])
+}
+
+// undefined reports a call whose first argument names nothing. The tools of TOSCA 1.x do not look
+// inside a value, so files in use have such calls there.
+func (p pending) undefined(e *tosca.Expr, noun string, known iter.Seq[string]) {
+	name, say := at(cmp.Or(e.Args[0].Position, e.Position)), p.errorf
+	if name.Value = e.Args[0].Literal.Reveal(); e != p.expr {
+		say = p.departf
+	}
+	p.unknownf(say, name, known, "there is no %s %q", noun, name.Value)
 }
 
 func (l *loader) input(name string, where *site) *tosca.Property {

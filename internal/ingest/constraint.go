@@ -156,14 +156,21 @@ func (f *file) tests(n *yaml.Node, subject *tosca.Expr, where *site) []*tosca.Ex
 func (f *file) clauses(n *yaml.Node, where *site, subject ...string) []*tosca.Expr {
 	var tests []*tosca.Expr
 	for _, clause := range listed(n) {
-		if !f.legacy || looksLikeCall(clause) {
+		if looksLikeCall(clause) || !f.legacy && !isMap(clause) {
 			tests = append(tests, f.condition(clause, where))
 			continue
 		}
 		if !f.wantMap(clause, "a condition") {
 			continue
 		}
+		if !f.legacy {
+			f.warnf(clause, "this is read as a condition of TOSCA 1.x; in 2.0 a condition is a call, such as { $equal: [ a, b ] }")
+		}
 		for key, inner := range entries(clause) {
+			if strings.HasPrefix(key.Value, "$") {
+				f.errorf(key, "a call of %s must be the only key of its map", key.Value)
+				continue
+			}
 			switch key.Value {
 			case "and", "assert":
 				tests = append(tests, allOf(f.clauses(inner, where, subject...)...))

@@ -41,7 +41,7 @@ func (f *file) dataType(n *yaml.Node) *tosca.DataType {
 		}
 		return t
 	}
-	if d := f.resolve(n, dataKind); d != nil {
+	if d := f.resolveLoosely(n, dataKind); d != nil {
 		return d.data
 	}
 	return nil
@@ -58,7 +58,7 @@ func (d *decl) outlineData() {
 		t.Type = info
 	} else if d.lost != nil {
 		t.Kind = tosca.Absent
-	} else if get(d.body, "properties") == nil && f.identify == nil {
+	} else if get(d.body, "properties") == nil && !f.legacy {
 		f.warnf(d.name, "the data type %s has neither derived_from nor properties", d.name.Value)
 	}
 	// TOSCA 1.x writes "type: integer" in a type that derives from the root of data types.
@@ -123,7 +123,7 @@ func (f *file) schema(n *yaml.Node, inherited *tosca.DataType, where *site) *tos
 			return nil
 		}
 		if inherited != nil {
-			t = f.narrowed(name, t, inherited)
+			t = f.narrowed(name, t, f.unconstrained(inherited, n, t))
 		}
 	}
 	if get(n, "validation", "constraints", "entry_schema", "key_schema") != nil {
@@ -135,6 +135,17 @@ func (f *file) schema(n *yaml.Node, inherited *tosca.DataType, where *site) *tos
 		f.constrain(t, n, where)
 	}
 	return t
+}
+
+// unconstrained is what a refinement inherits. The tools of TOSCA 1.x let one that gives both a type
+// and constraints replace the constraints before it, and vendors' types rely on that.
+func (f *file) unconstrained(inherited *tosca.DataType, n *yaml.Node, named *tosca.DataType) *tosca.DataType {
+	if !f.legacy || get(n, "constraints") == nil {
+		return inherited
+	}
+	bare := *inherited
+	bare.Validation = named.Validation
+	return &bare
 }
 
 // narrowed is a refinement's type, with the schemas and clauses of the definition that it refines.

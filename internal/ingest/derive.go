@@ -31,6 +31,7 @@ func (l *loader) defineTypes() {
 			addShortNames(&f.visible)
 		}
 	}
+	l.entry.markUnused()
 	slices.SortStableFunc(l.decls, func(a, b *decl) int { return cmp.Compare(a.kind, b.kind) })
 	for _, step := range []func(*decl){(*decl).link, (*decl).fill, (*decl).finish} {
 		for _, d := range l.decls {
@@ -39,10 +40,49 @@ func (l *loader) defineTypes() {
 	}
 }
 
+// markUnused finds the types of a TOSCA 1.x file whose names its service template never leads to.
+func (f *file) markUnused() {
+	service := get(f.root, "topology_template")
+	if service == nil {
+		return
+	}
+	own := map[string][]*decl{}
+	for _, d := range f.decls {
+		if d.unused = d.file == f; d.unused {
+			for _, name := range []string{d.name.Value, strings.TrimPrefix(d.name.Value, kinds[d.kind].prefix)} {
+				own[name] = append(own[name], d)
+			}
+		}
+	}
+	var visit func(n *yaml.Node)
+	visit = func(n *yaml.Node) {
+		for _, inner := range n.Content {
+			visit(inner)
+		}
+		named := own[n.Value]
+		delete(own, n.Value)
+		for _, d := range named {
+			d.unused = false
+			visit(d.body)
+		}
+	}
+	visit(service)
+}
+
+// enter makes the file tolerant of mistakes in an unused type, until its result is called.
+func (d *decl) enter() (leave func()) {
+	f, before := d.file, d.file.tolerant
+	if f == f.entry {
+		f.tolerant = d.unused
+	}
+	return func() { f.tolerant = before }
+}
+
 func (d *decl) link() {
 	if d.stage != declared {
 		return
 	}
+	defer d.enter()()
 	d.stage = linking
 	f := d.file
 	if d.kind == interfaceKind {
@@ -137,6 +177,7 @@ func (d *decl) fill() {
 		return
 	}
 	d.stage = filled
+	defer d.enter()()
 	parent := cmp.Or(d.parent, newDecl(d.kind))
 	switch f := d.file; d.kind {
 	case dataKind:
@@ -171,6 +212,7 @@ func (d *decl) finish() {
 	if d.kind != nodeKind {
 		return
 	}
+	defer d.enter()()
 	if d.parent != nil {
 		d.parent.finish()
 		d.node.Requirements = d.parent.node.Requirements
@@ -196,11 +238,7 @@ func (f *file) validTypes(n *yaml.Node, inherited []tosca.TypeID, ks []kind, key
 	}
 	var ids []tosca.TypeID
 	for _, name := range f.names(n, keys[i]) {
-		if f.legacy && !slices.ContainsFunc(ks, func(k kind) bool { return f.lookup(k, name.Value) != nil }) {
-			f.warnf(name, "there is no %s %q", ks[0], name.Value).suggest(name.Value, f.visibleNames(ks...))
-			continue
-		}
-		if d := f.resolve(name, ks...); d != nil {
+		if d := f.resolveLoosely(name, ks...); d != nil {
 			if !admits(inherited, d.info) {
 				f.departf(name, "%s may only narrow what it inherits, and %s is not one of %s", keys[i], name.Value, typeNames(inherited))
 			}

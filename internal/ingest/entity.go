@@ -53,14 +53,14 @@ func (f *file) fillNodeType(t, parent *tosca.NodeType, n *yaml.Node) {
 	where := &site{node: t}
 	t.Properties = f.define(n, &propertyRole, parent.Properties, where)
 	t.Attributes = f.define(n, &attributeRole, parent.Attributes, where)
-	t.Capabilities = cloned(parent.Capabilities)
+	t.Capabilities = copied(f.loader, parent.Capabilities)
 	for name, body := range f.section(n, "capabilities") {
 		if c := f.defineCapability(name, body, parent.Capabilities[name.Value], where); c != nil {
 			t.Capabilities[name.Value] = c
 		}
 	}
 	t.Artifacts = f.artifacts(n, parent.Artifacts, where)
-	t.Interfaces = bindArtifacts(f.interfaces(n, parent.Interfaces, where), t.Artifacts)
+	t.Interfaces = f.bindArtifacts(f.interfaces(n, parent.Interfaces, where), t.Artifacts)
 }
 
 func (f *file) defineCapability(name, n *yaml.Node, inherited *tosca.CapabilityDefinition, where *site) *tosca.CapabilityDefinition {
@@ -77,10 +77,11 @@ func (f *file) defineCapability(name, n *yaml.Node, inherited *tosca.CapabilityD
 	if inherited != nil {
 		c = *inherited
 	}
-	if d := f.resolve(typeName, capabilityKind); d != nil && d.capability != c.Type {
+	if d := f.resolveLoosely(typeName, capabilityKind); d != nil && d.capability != c.Type {
 		if inherited == nil || !f.narrows(typeName, d.info, &inherited.Type.Type) {
 			c = tosca.CapabilityDefinition{Name: name.Value, Type: &tosca.CapabilityType{}}
 		}
+		f.spend(len(d.capability.Properties) + len(d.capability.Attributes))
 		retype(&c, d.capability)
 	}
 	if c.Type == nil {

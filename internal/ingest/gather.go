@@ -23,9 +23,10 @@ type Options struct {
 
 // Gather collects a TOSCA file, a folder or a CSAR with its imports and artifacts. It checks no
 // types. The bundle is nil if there are errors. Its warnings are only those that Load cannot repeat.
-func Gather(ctx context.Context, name string, options Options) (*Bundle, Diagnostics) {
+func Gather(ctx context.Context, name string, options Options) (_ *Bundle, problems Diagnostics) {
 	g := &gatherer{ctx: ctx, Options: options, contents: map[origin][]byte{}, sources: map[string]*source{}, origins: map[*source]origin{}}
 	l := newLoader(g)
+	defer l.refuseIfSpent(&problems)
 	entries, problems := g.start(name)
 	if problems != nil {
 		return nil, problems
@@ -230,7 +231,10 @@ func (g *gatherer) profilesIn(in area, folder string) map[string]string {
 		found := map[string]string{}
 		// What cannot be read declares no profile, and the import that needs it says so.
 		_ = filepath.WalkDir(folder+string(filepath.Separator), func(name string, _ fs.DirEntry, _ error) error {
-			if isYAMLName(name) && isFile(name) {
+			if isLocalState(filepath.Base(name)) && !isFile(name) {
+				return fs.SkipDir
+			}
+			if isFile(name) {
 				data, _ := readFile(name, MaxFileSize)
 				noteProfile(found, name, data)
 			}

@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -17,16 +18,23 @@ func (g *gatherer) gatherArtifacts(files []*file) {
 	allowed := g.allowedFolders()
 	for _, f := range files {
 		from, seen := g.origins[f.source], map[string]bool{}
-		artifactReferences(f.root, func(n *yaml.Node) {
-			if seen[n.Value] || f.report.errors > 0 {
+		artifactReferences(f.root, func(m mention) {
+			written := m.file.Value
+			if m.repository != nil {
+				written = inRepository(f.repositories[m.repository.Value], written)
+			}
+			if seen[written] || f.report.errors > 0 {
 				return
 			}
-			seen[n.Value] = true
+			seen[written] = m.runs
+			// Images and packages are fetched by whoever uses them. So are the many scripts that a
+			// library on the web may name by URL, since few of them are wanted.
+			download := !isURL(written) || m.runs && from.area != web
 			var past limitError
-			if err := g.gatherArtifact(from, n.Value, allowed); errors.As(err, &past) {
-				f.reportf(Error, n, "cannot send the artifact %s: %v", n.Value, err)
+			if err := g.gatherArtifact(from, written, download, allowed); errors.As(err, &past) {
+				f.reportf(Error, m.file, "cannot send the artifact %s: %v", written, err)
 			} else if err != nil {
-				f.warnf(n, "the artifact %s is not sent: %v", n.Value, err)
+				f.warnf(m.file, "the artifact %s is not sent: %v", written, err)
 			}
 		})
 	}
@@ -60,7 +68,7 @@ func resolveLinks(name string) (string, error) {
 	return filepath.EvalSymlinks(absolute)
 }
 
-func (g *gatherer) gatherArtifact(from origin, written string, allowed []string) error {
+func (g *gatherer) gatherArtifact(from origin, written string, download bool, allowed []string) error {
 	for _, o := range g.candidates(from, written) {
 		var err error
 		switch name, onDisk := g.diskPath(o); {
@@ -69,8 +77,8 @@ func (g *gatherer) gatherArtifact(from origin, written string, allowed []string)
 				continue
 			}
 			err = g.gatherTree(o, name, allowed)
-		case isURL(written):
-			return nil // an image or a package, which whoever uses it fetches
+		case o.area == web && !download:
+			return nil
 		case o.area == web:
 			if _, err = g.read(o); errors.Is(err, fs.ErrNotExist) {
 				continue
@@ -119,8 +127,14 @@ func (g *gatherer) gatherTree(o origin, name string, allowed []string) error {
 	return err
 }
 
+// mention is a place that names an artifact's file.
+type mention struct {
+	file, repository *yaml.Node
+	runs             bool // it is part of an implementation
+}
+
 // artifactReferences visits each string that stands where the grammar takes the path of an artifact.
-func artifactReferences(n *yaml.Node, visit func(*yaml.Node)) {
+func artifactReferences(n *yaml.Node, visit func(mention)) {
 	if isList(n) {
 		for _, item := range n.Content {
 			artifactReferences(item, visit)
@@ -137,11 +151,11 @@ func artifactReferences(n *yaml.Node, visit func(*yaml.Node)) {
 			}
 		case "properties", "attributes", "inputs", "outputs", "metadata", "capabilities", "substitution_mappings":
 		case "implementation":
-			implementationReferences(value, visit)
+			implementationReferences(value, true, visit)
 		case "artifacts":
 			for _, item := range listed(value) {
 				for _, artifact := range entries(item) {
-					implementationReferences(artifact, visit)
+					implementationReferences(artifact, false, visit)
 				}
 			}
 		case "interfaces":
@@ -154,31 +168,28 @@ func artifactReferences(n *yaml.Node, visit func(*yaml.Node)) {
 	}
 }
 
-func operationReferences(definition *yaml.Node, visit func(*yaml.Node)) {
+func operationReferences(definition *yaml.Node, visit func(mention)) {
 	for key, value := range entries(definition) {
 		switch key.Value {
 		case "type", "description", "metadata", "inputs":
 		case "operations", "notifications":
 			for _, operation := range entries(value) {
-				implementationReferences(operation, visit)
+				implementationReferences(operation, true, visit)
 			}
 		default:
-			implementationReferences(value, visit)
+			implementationReferences(value, true, visit)
 		}
 	}
 }
 
 // implementationReferences takes an operation, an implementation or an artifact, in any notation.
-func implementationReferences(n *yaml.Node, visit func(*yaml.Node)) {
-	if isText(n) && n.Value != "" {
-		visit(n)
+func implementationReferences(n *yaml.Node, runs bool, visit func(mention)) {
+	if file := cmp.Or(get(n, "file"), n); isText(file) && file.Value != "" {
+		visit(mention{file, get(n, "repository"), runs})
 	}
-	if !isMap(n) || get(n, "repository") != nil {
-		return
-	}
-	for _, key := range []string{"implementation", "primary", "dependencies", "file"} {
+	for _, key := range []string{"implementation", "primary", "dependencies"} {
 		for _, inner := range listed(get(n, key)) {
-			implementationReferences(inner, visit)
+			implementationReferences(inner, runs, visit)
 		}
 	}
 }

@@ -63,10 +63,14 @@ type imported struct {
 func (l *loader) open(s *source, importer *file) *file {
 	f := &file{source: s, loader: l, opening: true, repositories: map[string]string{}}
 	l.opened[s.path] = f
+	l.values += s.values
 	l.report.shown[s.path] = s.shown
 	if f.readVersion(importer) {
 		if f.profile = f.text(s.root, "profile"); f.profile == "" && importer != nil {
 			f.profile = importer.profile
+		}
+		if name := get(s.root, "profile"); isText(name) {
+			f.isName(name)
 		}
 		f.readRepositories()
 		f.readImports()
@@ -111,6 +115,11 @@ func (f *file) readVersion(importer *file) bool {
 	return true
 }
 
+func (f *file) isVersion(suffix string) bool {
+	version := get(f.root, versionKey)
+	return version != nil && strings.HasSuffix(version.Value, suffix)
+}
+
 func (f *file) readRepositories() {
 	for name, n := range f.section(f.root, "repositories") {
 		switch {
@@ -149,6 +158,9 @@ func (f *file) readImports() {
 	for _, n := range items {
 		// TOSCA 1.0 gives each import a name, which means nothing.
 		if f.legacy && isSingle(n) && get(n, "file", "url", "profile") == nil {
+			if !f.isVersion("1_0") {
+				f.warnf(n, "from TOSCA 1.1 on, an import has no name")
+			}
 			n = n.Content[1]
 		}
 		if reference := f.importReference(n); reference != "" {
@@ -173,7 +185,7 @@ func (f *file) importReference(n *yaml.Node) string {
 	case repository != "" && (profile != "" || isURL(target)):
 		f.departf(n, "only an import with a relative url may name a repository")
 	case repository != "" && known:
-		return strings.TrimSuffix(repository, "/") + "/" + strings.TrimPrefix(target, "/")
+		return inRepository(repository, target)
 	}
 	if profile != "" {
 		return profileScheme + profile
@@ -184,6 +196,9 @@ func (f *file) importReference(n *yaml.Node) string {
 func (f *file) follow(n *yaml.Node, reference, namespace string) {
 	if name, ok := strings.CutPrefix(reference, profileScheme); ok && isBuiltin(name) {
 		f.imports = append(f.imports, imported{node: n, builtin: name, namespace: namespace})
+		return
+	}
+	if f.exhausted {
 		return
 	}
 	s, err := f.finder.find(f.source, reference)
@@ -198,6 +213,11 @@ func (f *file) follow(n *yaml.Node, reference, namespace string) {
 	switch {
 	case other == nil && len(f.opened) >= MaxImports:
 		f.errorf(n, "the template imports more files than the limit of %d", MaxImports)
+		f.exhausted = true
+		return
+	case other == nil && f.loader.values+s.values > MaxValues:
+		f.errorf(n, "the files have more lines and entries than the limit of %d in all", MaxValues)
+		f.exhausted = true
 		return
 	case other == nil:
 		other = f.open(s, f)
@@ -226,6 +246,14 @@ func (l *loader) unreadable(s *source, err error) bool {
 	return true
 }
 
+// inRepository is the reference to a file in the repository with that URL, which may be empty.
+func inRepository(url, name string) string {
+	if url == "" || isURL(name) {
+		return name
+	}
+	return strings.TrimSuffix(url, "/") + "/" + strings.TrimPrefix(name, "/")
+}
+
 func qualified(namespace, name string) string {
 	if namespace == "" {
 		return name
@@ -248,7 +276,7 @@ func localPath(reference string) string {
 
 // noteProfile records the profile that a file declares, unless another has been found for it.
 func noteProfile(profiles map[string]string, name string, data []byte) {
-	if !bytes.Contains(data, []byte("profile")) {
+	if !bytes.Contains(data, []byte(versionKey)) || !bytes.Contains(data, []byte("profile")) {
 		return
 	}
 	if s, problem := parseSource(name, data); problem == nil && get(s.root, versionKey) != nil {

@@ -119,8 +119,9 @@ func typedValue(n *yaml.Node, t *tosca.DataType) tosca.Value {
 }
 
 // ParseFilter reads a TOSCA 2.0 condition from YAML or JSON. It is nil if there are errors.
-func ParseFilter(text string) (*tosca.Expr, Diagnostics) {
+func ParseFilter(text string) (_ *tosca.Expr, problems Diagnostics) {
 	l := newLoader(nil)
+	defer l.refuseIfSpent(&problems)
 	s, problem := parseSource("filter", []byte(text))
 	if problem != nil {
 		l.unreadable(s, problem)

@@ -47,7 +47,7 @@ func (f *file) interfaces(parent *yaml.Node, inherited map[string]*tosca.Interfa
 	if get(parent, "interfaces") == nil {
 		return inherited
 	}
-	all := cloned(inherited)
+	all := copied(f.loader, inherited)
 	for name, n := range f.section(parent, "interfaces") {
 		if !f.checkInterface(n, &interfaceGrammar) {
 			continue
@@ -62,7 +62,7 @@ func (f *file) interfaces(parent *yaml.Node, inherited map[string]*tosca.Interfa
 
 // startInterface returns a copy of what an interface refines, or nil.
 func (f *file) startInterface(name, typeName *yaml.Node, inherited map[string]*tosca.Interface, where *site) *tosca.Interface {
-	base, d := inherited[name.Value], f.resolve(typeName, interfaceKind)
+	base, d := inherited[name.Value], f.resolveLoosely(typeName, interfaceKind)
 	if base == nil && typeName == nil && f.legacy {
 		if d = f.lookup(interfaceKind, name.Value); d != nil {
 			base = interfaceOfType(inherited, d.info)
@@ -71,8 +71,9 @@ func (f *file) startInterface(name, typeName *yaml.Node, inherited map[string]*t
 	var i tosca.Interface
 	switch {
 	case base != nil:
-		if i = *base; d != nil && d.info.TypeID != base.Type.TypeID && !base.Type.Is(d.info.TypeID) || d != nil && !f.legacy {
-			f.narrows(cmp.Or(typeName, name), d.info, base.Type)
+		// Naming an ancestor of the inherited type, as TOSCA 1.x files do, changes nothing.
+		if i = *base; d != nil && typeName != nil && (!f.legacy || !base.Type.Is(d.info.TypeID)) {
+			f.narrows(typeName, d.info, base.Type)
 			retypeInterface(&i, d.iface)
 		}
 	case d != nil:
@@ -80,10 +81,10 @@ func (f *file) startInterface(name, typeName *yaml.Node, inherited map[string]*t
 			f.departf(name, "a template cannot add the interface %q to its type", name.Value)
 		}
 		i.Name = name.Value
-	case typeName != nil:
-		return nil
 	default:
-		f.unknownf(f.departf, name, maps.Keys(inherited), "no type defines the interface %q", name.Value)
+		if typeName == nil {
+			f.unknownf(f.departf, name, maps.Keys(inherited), "no type defines the interface %q", name.Value)
+		}
 		if !f.legacy {
 			return nil
 		}
@@ -131,10 +132,11 @@ func union[V any](all ...map[string]V) map[string]V {
 
 // fillInterface adds one layer to an interface. Only the layer of an interface type declares.
 func (f *file) fillInterface(i *tosca.Interface, n *yaml.Node, declares bool, where *site) {
-	i.Operations, i.Notifications = cloned(i.Operations), cloned(i.Notifications)
+	i.Operations, i.Notifications = copied(f.loader, i.Operations), copied(f.loader, i.Notifications)
 	if get(n, "inputs") != nil {
 		before := i.Inputs
 		i.Inputs = f.arguments(n, before, where)
+		f.spend((len(i.Operations) + len(i.Notifications)) * (len(i.Inputs) + 8))
 		spread(i.Operations, before, i.Inputs)
 		spread(i.Notifications, before, i.Inputs)
 	}
@@ -151,7 +153,7 @@ func (f *file) fillInterface(i *tosca.Interface, n *yaml.Node, declares bool, wh
 		switch name.Value {
 		case "type", "derived_from", "version", "description", "metadata", "inputs", "operations", "notifications":
 		default:
-			if version := get(f.root, versionKey); version != nil && strings.HasSuffix(version.Value, "1_3") {
+			if f.isVersion("1_3") {
 				f.warnf(name, "from TOSCA 1.3 on, %q belongs under operations", name.Value)
 			}
 			f.operation(i, i.Operations, name, body, declares, where)
@@ -217,7 +219,7 @@ func (f *file) arguments(parent *yaml.Node, inherited map[string]*tosca.Property
 	if !where.inService || get(parent, "inputs") == nil {
 		return f.define(parent, &argumentRole, inherited, where)
 	}
-	all := cloned(inherited)
+	all := copied(f.loader, inherited)
 	for key, n := range f.section(parent, "inputs") {
 		base := inherited[key.Value]
 		// Templates often repeat the notation of types.
@@ -226,7 +228,7 @@ func (f *file) arguments(parent *yaml.Node, inherited map[string]*tosca.Property
 			continue
 		}
 		p := *cmp.Or(base, &tosca.Property{Name: key.Value, Position: f.position(key)})
-		p.Default = cmp.Or(f.assign(n, cmp.Or(base, &p), where), p.Default)
+		p.Default = cmp.Or(f.assign(f.departf, n, cmp.Or(base, &p), where), p.Default)
 		all[key.Value] = &p
 	}
 	return all
@@ -236,7 +238,7 @@ func (f *file) outputs(parent *yaml.Node, inherited map[string]*tosca.Output, de
 	if get(parent, "outputs") == nil {
 		return inherited
 	}
-	all := cloned(inherited)
+	all := copied(f.loader, inherited)
 	for key, n := range f.section(parent, "outputs") {
 		out := &tosca.Output{Property: tosca.Property{Name: key.Value, Required: true, Position: f.position(key)}}
 		var base *tosca.Property

@@ -42,6 +42,9 @@ func (f *file) legacyCount(node *tosca.NodeTemplate, n *yaml.Node) {
 	count, known := literalInt(node.Count)
 	lower, hasLower := literalInt(node.MinCount)
 	upper, hasUpper := literalInt(node.MaxCount)
+	if known && hasLower && count < lower && node.MinCount != node.Count && node.Capabilities["scalable"].Properties["min_instances"] == nil && get(n, "occurrences") == nil {
+		node.MinCount, hasLower = nil, false // the template's count wins over its type's default bound
+	}
 	switch {
 	case !known || !hasLower && !hasUpper && get(n, "count", "instance_count") != nil:
 	case count < 0 || count > MaxCount:
@@ -127,6 +130,7 @@ func (c capture) sources() []*tosca.NodeTemplate {
 	case c.site.template != nil:
 		return []*tosca.NodeTemplate{c.template.NodesByName[c.site.template.Name]}
 	}
+	c.spend(len(c.template.Nodes))
 	return slices.DeleteFunc(slices.Clone(c.template.Nodes), func(node *tosca.NodeTemplate) bool {
 		return c.site.node != nil && !node.Type.Is(c.site.node.TypeID)
 	})
@@ -190,9 +194,9 @@ func (c capture) addTo(name string, widened map[widening]*tosca.NodeType) {
 		return
 	}
 	key := widening{node.Type, c.attribute()}
-	if t := node.Type; widened[key] == nil {
-		widened[key] = &tosca.NodeType{Type: t.Type, Parent: t.Parent, Properties: t.Properties, Attributes: c.withAttribute(t.Attributes),
-			Capabilities: t.Capabilities, Requirements: t.Requirements, Interfaces: t.Interfaces, Artifacts: t.Artifacts}
+	if widened[key] == nil {
+		widened[key] = variant(node.Type)
+		widened[key].Attributes = c.withAttribute(node.Type.Attributes)
 	}
 	node = c.own(name)
 	node.Type, node.Interfaces = widened[key], interfaces

@@ -10,6 +10,8 @@ const (
 	MaxFiles = 10_000
 	// MaxImports bounds the TOSCA files of one template.
 	MaxImports = 500
+	// MaxValues bounds the lines and entries of the YAML files of one template.
+	MaxValues = 5_000_000
 	// MaxDepth bounds the nesting of YAML collections, and the ancestors of a type.
 	MaxDepth = 100
 	// MaxAliasNodes bounds the values that the aliases of one file may stand for.
@@ -20,5 +22,8 @@ const (
 	maxAliasBytes  = 4 * MaxFileSize
 	maxNames       = 2_000_000 // names made visible by imports, over all files
 	maxDiagnostics = 1000      // of each severity
-	maxSuggestions = 100       // each costs a pass over all candidates
+	maxComparisons = 3_000_000 // of names, for suggestions
+	// maxEffort bounds what inheritance, copies and defaults may multiply a template to. Its unit is
+	// about one entry of a map.
+	maxEffort = 60_000_000
 )

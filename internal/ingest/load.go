@@ -31,20 +31,23 @@ func Deployable(t *tosca.Template) Diagnostics {
 
 // loader is the state of one load.
 type loader struct {
-	finder finder
-	index  *index
-	report *report
-	opened map[string]*file
-	files  []*file // each after those that it imports; the entry is last
-	entry  *file
-	nfv    bool
+	finder         finder
+	index          *index
+	report         *report
+	opened         map[string]*file
+	files          []*file // each after those that it imports; the entry is last
+	entry          *file
+	nfv            bool
+	values, effort int
+	exhausted      bool // no more files are read
 
-	normative *scope // what a 1.x file can name without importing it
-	inherited *scope // what the template that is being extended can name
-	identify  func(kind kind, name string) tosca.TypeID
-	decls     []*decl
-	dataDecls map[tosca.Position]*decl
-	nameCount int
+	normative  *scope // what a 1.x file can name without importing it
+	inherited  *scope // what the template that is being extended can name
+	everything scope  // all that any file defines
+	identify   func(kind kind, name string) tosca.TypeID
+	decls      []*decl
+	dataDecls  map[tosca.Position]*decl
+	nameCount  int
 
 	template  *tosca.Template
 	inputs    map[string]*tosca.Property
@@ -69,7 +72,8 @@ func newLoader(finder finder) *loader {
 }
 
 // load fills a template in, which is empty unless it is being extended.
-func (l *loader) load(b *Bundle, t *tosca.Template) (*tosca.Template, Diagnostics) {
+func (l *loader) load(b *Bundle, t *tosca.Template) (_ *tosca.Template, problems Diagnostics) {
+	defer l.refuseIfSpent(&problems)
 	if problems := l.openBundle(b); problems != nil {
 		return nil, problems
 	}
@@ -92,6 +96,27 @@ func (l *loader) load(b *Bundle, t *tosca.Template) (*tosca.Template, Diagnostic
 		t = nil
 	}
 	return t, l.report.diagnostics()
+}
+
+// spend counts work that a short text can ask for many times over, and abandons the load past the
+// limit.
+func (l *loader) spend(effort int) {
+	if l.effort += effort; l.effort > maxEffort {
+		panic("past the limit of effort")
+	}
+}
+
+// refuseIfSpent is deferred by whatever starts a loader.
+func (l *loader) refuseIfSpent(problems *Diagnostics) {
+	if l.effort > maxEffort && recover() != nil {
+		*problems = refusal("", "the template is past the limit on its size, once its inheritance, copies and defaults are spelled out")
+	}
+}
+
+// copied is cloned, with the effort counted.
+func copied[V any](l *loader, m map[string]V) map[string]V {
+	l.spend(len(m) + 4)
+	return cloned(m)
 }
 
 // openBundle returns diagnostics only if the load cannot go on: without an import, every use of its

@@ -81,6 +81,7 @@ type decl struct {
 	parent     *decl
 	hides      *decl      // an imported type of the same name
 	lost       *yaml.Node // an ancestor's name that was not found
+	unused     bool       // by a 1.x service template in the same file
 	stage      stage
 	units      unitTable
 
@@ -166,6 +167,7 @@ func (f *file) declareOne(k kind, name, body *yaml.Node) {
 		f.dataDecls[d.info.Position] = d
 	}
 	f.visible.add(k, name.Value, d)
+	f.everything.add(k, name.Value, d)
 	f.decls = append(f.decls, d)
 }
 
@@ -207,11 +209,11 @@ func (f *file) countName(n *yaml.Node) bool {
 }
 
 // scopes are where the file looks for a name, in order. The tools of TOSCA 1.x keep all types in one
-// table, so its files often use types that only the entry imports.
+// table, so its files often use types that only some other file imports.
 func (f *file) scopes() []*scope {
 	switch {
 	case f.legacy || f.entry.legacy:
-		return []*scope{&f.visible, &f.entry.visible, f.normative, f.inherited}
+		return []*scope{&f.visible, &f.entry.visible, f.normative, f.inherited, &f.everything}
 	default:
 		return []*scope{&f.visible, f.inherited}
 	}
@@ -275,10 +277,19 @@ func (f *file) resolve(n *yaml.Node, ks ...kind) *decl {
 	return nil
 }
 
+// resolveLoosely is resolve for what a TOSCA 1.x file may get wrong and still be of use.
+func (f *file) resolveLoosely(n *yaml.Node, ks ...kind) *decl {
+	if f.legacy && n != nil && !slices.ContainsFunc(ks, func(k kind) bool { return f.lookup(k, n.Value) != nil }) {
+		f.unknownf(f.warnf, n, f.visibleNames(ks...), "there is no %s %s", ks[0], describe(n))
+		return nil
+	}
+	return f.resolve(n, ks...)
+}
+
 // typeOf resolves the mandatory type of a template, a group or a policy.
 func (f *file) typeOf(k kind, name, n *yaml.Node) *decl {
 	d := f.resolve(f.need(name, n, "type"), k)
-	if d != nil && d.lost != nil && d.file.tolerant {
+	if d != nil && d.lost != nil && d.file != f {
 		f.errorf(get(n, "type"), "%s derives from %s, which is not defined", d.info.Name, describe(d.lost)).definedAt(d.info.Position)
 	}
 	return d

@@ -6,8 +6,6 @@ import (
 	"maps"
 	"slices"
 
-	"gopkg.in/yaml.v3"
-
 	"example.com/inventory/internal/tosca"
 )
 
@@ -66,8 +64,7 @@ func (p pending) checkPath(e *tosca.Expr, reading tosca.Reading) *tosca.Property
 	if start != tosca.KeySelf {
 		var found bool
 		if here, found = p.named(start); !found && p.inService {
-			p.errorf(at(cmp.Or(e.Args[0].Position, e.Position)), "there is no node template %q", start).
-				suggest(start, chain(maps.Keys(p.loader.template.NodesByName), slices.Values([]string{tosca.KeySelf})))
+			p.undefined(e, "node template", chain(maps.Keys(p.loader.template.NodesByName), slices.Values([]string{tosca.KeySelf})))
 		}
 	}
 	if len(e.Args) == 2 && e.Args[1].Function != "" {
@@ -197,12 +194,9 @@ func (p pending) lacks(e *tosca.Expr, here stop, noun, name string, known iter.S
 	if !slices.ContainsFunc(e.Args, func(arg *tosca.Expr) bool { return arg.Function == "" && arg.Literal.Reveal() == name }) {
 		return // a call gives the name
 	}
-	n := &yaml.Node{Line: e.Position.Line, Column: e.Position.Column, Value: name}
-	const format = "%s has no %s %q"
-	owner := cmp.Or(here.info.Name, "the relationship")
+	say := p.warnf
 	if here.exact && !p.filtering {
-		p.unknownf(p.departf, n, known, format, owner, noun, name).definedAt(here.info.Position)
-	} else {
-		p.warnf(n, format, owner, noun, name).suggest(name, known).definedAt(here.info.Position)
+		say = p.departf
 	}
+	say(at(e.Position), "%s has no %s %q", cmp.Or(here.info.Name, "the relationship"), noun, name).suggest(name, known).definedAt(here.info.Position)
 }

@@ -25,12 +25,12 @@ func (f *file) members(name *yaml.Node) []*tosca.NodeTemplate {
 	names := []string{name.Value}
 	if group := f.groups[name.Value]; f.template.NodesByName[name.Value] == nil {
 		if group == nil {
-			f.errorf(name, "there is no node template or group %q", name.Value).
-				suggest(name.Value, chain(maps.Keys(f.template.NodesByName), maps.Keys(f.groups)))
+			f.noTarget(f.errorf, name)
 			return nil
 		}
 		names = group.Members
 	}
+	f.spend(len(names))
 	var nodes []*tosca.NodeTemplate
 	for _, member := range names {
 		if node := f.template.NodesByName[member]; node.Type != nil {
@@ -38,6 +38,10 @@ func (f *file) members(name *yaml.Node) []*tosca.NodeTemplate {
 		}
 	}
 	return nodes
+}
+
+func (f *file) noTarget(say sayf, name *yaml.Node) {
+	f.unknownf(say, name, chain(maps.Keys(f.template.NodesByName), maps.Keys(f.groups)), "there is no node template or group %q", name.Value)
 }
 
 // settings reads the properties of a group or a policy, with their defaults.
@@ -103,18 +107,17 @@ func (f *file) policy(t *tosca.PolicyType, name, n *yaml.Node) *tosca.Policy {
 	p.Properties = f.settings(name, n, holder{info: p.Type, properties: t.Properties})
 	var offers []map[string]*tosca.Interface
 	for _, target := range f.names(n, "targets") {
-		before := f.mistakes
-		nodes, group := f.members(target), f.groups[target.Value]
-		if f.mistakes != before {
+		group := f.groups[target.Value]
+		if p.Targets = append(p.Targets, target.Value); group == nil && f.template.NodesByName[target.Value] == nil {
+			f.noTarget(f.departf, target)
 			continue
 		}
-		for _, node := range nodes {
+		for _, node := range f.members(target) {
 			offers = append(offers, node.Interfaces)
 			if !admits(t.Targets, &node.Type.Type) && (group == nil || !admits(t.Targets, group.Type)) {
 				f.departf(target, "the targets of %s are of type %s, and %q is not", t.Name, typeNames(t.Targets), target.Value).definedAt(t.Position)
 			}
 		}
-		p.Targets = append(p.Targets, target.Value)
 	}
 	p.Triggers = f.triggers(n, t.Triggers, offers, &site{inService: true})
 	return p
@@ -167,7 +170,7 @@ func (f *file) trigger(name, n *yaml.Node, offers []map[string]*tosca.Interface,
 		}
 	}
 	condition := get(n, "condition")
-	if constraint := get(condition, "constraint"); f.legacy && constraint != nil {
+	if constraint := get(condition, "constraint"); constraint != nil {
 		condition = constraint
 	}
 	if unused := get(n, "schedule", "period", "evaluations"); unused != nil {

@@ -37,7 +37,7 @@ func (f *file) define(parent *yaml.Node, r *role, inherited map[string]*tosca.Pr
 	if get(parent, r.section) == nil {
 		return inherited
 	}
-	all := cloned(inherited)
+	all := copied(f.loader, inherited)
 	for key, n := range f.section(parent, r.section) {
 		p := f.definition(key, n, r, inherited[f.unescaped(key.Value)], where)
 		all[p.Name] = p
@@ -113,6 +113,10 @@ func (f *file) definition(key, n *yaml.Node, r *role, inherited *tosca.Property,
 		}
 		f.setDefault(p, value, inherited, where)
 		p.Fixed = p.Fixed || !f.legacy && get(n, "value") != nil
+		p.Required = p.Required && (!f.legacy || !isNull(value))
+	}
+	if name := get(n, "type"); name != nil && name.Value == "list" && p.Type != nil && p.Type.Entry == nil && get(n, "entry_schema") == nil {
+		f.warnf(name, "this list has no entry_schema, so its entries are not checked")
 	}
 	return p
 }
@@ -153,7 +157,7 @@ type holder struct {
 	info                   *tosca.Type
 	properties, attributes map[string]*tosca.Property
 	unknown                sayf // reports a name that is not defined
-	open                   bool // such a name keeps its value
+	open                   bool // such a name keeps its value, and TOSCA 1.x may give values that do not fit
 }
 
 func (f *file) assignments(n *yaml.Node, h holder, where *site) tosca.Assignments {
@@ -188,7 +192,11 @@ func (f *file) assignAll(parent *yaml.Node, r *role, h holder, where *site) map[
 				continue
 			}
 		}
-		if e := f.assign(n, p, where); e != nil {
+		say := f.errorf
+		if h.open {
+			say = f.departf
+		}
+		if e := f.assign(say, n, p, where); e != nil {
 			values[name] = e
 		}
 	}
@@ -209,15 +217,16 @@ func attributeValue(n *yaml.Node, p *tosca.Property) *yaml.Node {
 }
 
 // assign reads the value that a template gives to a definition.
-func (f *file) assign(n *yaml.Node, p *tosca.Property, where *site) *tosca.Expr {
+func (f *file) assign(say sayf, n *yaml.Node, p *tosca.Property, where *site) *tosca.Expr {
 	if n != nil && p.Fixed {
 		f.errorf(n, "the value of %q is fixed, and cannot be assigned", p.Name).definedAt(p.Position)
 	}
-	return f.judged(f.errorf, n, p, where)
+	return f.judged(say, n, p, where)
 }
 
 // requireAll reports the required properties that have no value.
 func (f *file) requireAll(say sayf, owner *yaml.Node, defs map[string]*tosca.Property, values map[string]*tosca.Expr) {
+	f.spend(len(defs))
 	for _, p := range defs {
 		if p.Required && p.Default == nil && values[p.Name] == nil {
 			say(owner, "%s needs a value for the property %q", subject(owner), p.Name).definedAt(p.Position)

@@ -15,12 +15,12 @@ import (
 
 // report collects the diagnostics of one load.
 type report struct {
-	found       Diagnostics
-	errors      int
-	warnings    int
-	suggestions int
-	shown       map[string]string // the name of each file for people, by its path in the bundle
-	lines       map[*source][][]byte
+	found    Diagnostics
+	errors   int
+	warnings int
+	compared int
+	shown    map[string]string // the name of each file for people, by its path in the bundle
+	lines    map[*source][][]byte
 }
 
 // finding is a diagnostic that its reporter may still add to.
@@ -83,12 +83,12 @@ func (f finding) suggest(name string, candidates iter.Seq[string]) finding {
 
 // closest returns the candidate that name is most likely a slip for, if any is near enough.
 func (r *report) closest(name string, candidates iter.Seq[string]) string {
-	if r.suggestions++; r.suggestions > maxSuggestions || len(name) > maxSourceWidth {
+	if r.compared > maxComparisons || len(name) > maxSourceWidth {
 		return ""
 	}
 	best, bound := "", min(3, (utf8.RuneCountInString(name)+4)/4)
 	for candidate := range candidates {
-		if candidate == name {
+		if r.compared++; candidate == name {
 			continue
 		}
 		if d := distance(name, candidate, bound); d < bound || d == bound && (best == "" || candidate < best) {

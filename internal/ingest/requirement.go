@@ -45,6 +45,7 @@ func (f *file) newRequirement(name *yaml.Node) *tosca.RequirementDefinition {
 }
 
 func (f *file) defineRequirements(t *tosca.NodeType, body *yaml.Node) {
+	f.spend(len(t.Requirements))
 	t.Requirements = slices.Clone(t.Requirements)
 	own := map[string]*yaml.Node{}
 	for name, n := range f.sequence(body, "requirements") {
@@ -52,6 +53,7 @@ func (f *file) defineRequirements(t *tosca.NodeType, body *yaml.Node) {
 			f.departf(name, "the requirement %q is defined twice", name.Value).definedAt(f.position(first))
 		}
 		own[name.Value] = name
+		f.spend(len(t.Requirements) / 4)
 		inherited := requirementDefinition(t, name.Value)
 		if d := f.defineRequirement(t, name, n, inherited); inherited == nil {
 			t.Requirements = append(t.Requirements, d)
@@ -96,15 +98,6 @@ func (f *file) defineRequirement(owner *tosca.NodeType, name, n *yaml.Node, inhe
 		r.Count = number(d.Min)
 	}
 	return d
-}
-
-// resolveLoosely is resolve for what a TOSCA 1.x type may get wrong and still be of use.
-func (f *file) resolveLoosely(n *yaml.Node, k kind) *decl {
-	if f.legacy && n != nil && f.lookup(k, n.Value) == nil {
-		f.warnf(n, "there is no %s %q", k, n.Value).suggest(n.Value, f.visibleNames(k))
-		return nil
-	}
-	return f.resolve(n, k)
 }
 
 func (f *file) narrowCount(d *tosca.RequirementDefinition, n *yaml.Node, refines bool) {

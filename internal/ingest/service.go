@@ -89,24 +89,9 @@ func (f *file) readOutputs(service *yaml.Node) {
 // copier resolves the keyname "copy" within one section of templates.
 type copier struct {
 	*file
-	bodies map[string]*yaml.Node
-}
-
-func (f *file) copier(section *yaml.Node) *copier {
-	c := &copier{file: f}
-	for _, body := range entries(section) {
-		if get(body, "copy") != nil {
-			c.bodies = map[string]*yaml.Node{}
-			break
-		}
-	}
-	for name, body := range entries(section) {
-		if c.bodies == nil {
-			break
-		}
-		c.bodies[name.Value] = body
-	}
-	return c
+	section *yaml.Node
+	chained sayf // reports the copy of a copy
+	bodies  map[string]*yaml.Node
 }
 
 // resolved is a template on top of the one that it copies, or nil if that fails.
@@ -114,6 +99,12 @@ func (c *copier) resolved(n *yaml.Node, depth int) *yaml.Node {
 	name := get(n, "copy")
 	if name == nil {
 		return n
+	}
+	if c.bodies == nil {
+		c.bodies = map[string]*yaml.Node{}
+		for key, body := range entries(c.section) {
+			c.bodies[key.Value] = body
+		}
 	}
 	original := c.bodies[name.Value]
 	switch {
@@ -124,11 +115,12 @@ func (c *copier) resolved(n *yaml.Node, depth int) *yaml.Node {
 		c.errorf(name, "the templates copy each other in a circle, or through more than %d steps", MaxDepth/10)
 		return nil
 	case get(original, "copy") != nil && depth == 0:
-		c.warnf(name, "%q is itself a copy, which the standard does not allow", name.Value)
+		c.chained(name, "%q is itself a copy, which the standard does not allow", name.Value)
 	}
 	if original = c.resolved(original, depth+1); original == nil {
 		return nil
 	}
+	c.spend(size(original))
 	return overlay(original, without(n, "copy"))
 }
 
@@ -140,7 +132,7 @@ type declaredNode struct {
 }
 
 func (f *file) declareNodes(service *yaml.Node) []declaredNode {
-	t, copier := f.template, f.copier(get(service, "node_templates"))
+	t, copier := f.template, &copier{file: f, section: get(service, "node_templates"), chained: f.warnf}
 	var nodes []declaredNode
 	for name, n := range f.section(service, "node_templates") {
 		if existing := t.NodesByName[name.Value]; existing != nil {
@@ -156,7 +148,7 @@ func (f *file) declareNodes(service *yaml.Node) []declaredNode {
 			f.errorf(name, "the name of a node template cannot hold /, [ or ], which addresses use")
 		}
 		if !f.check(n, &nodeGrammar) {
-			f.need(name, n, "type")
+			f.need(name, nil, "type")
 		} else if n = copier.resolved(n, 0); n != nil {
 			if d := f.typeOf(nodeKind, name, n); d != nil {
 				node.Type = d.node
@@ -173,7 +165,7 @@ func (f *file) declareNodes(service *yaml.Node) []declaredNode {
 }
 
 func (f *file) readRelationships(service *yaml.Node) {
-	copier := f.copier(get(service, "relationship_templates"))
+	copier := &copier{file: f, section: get(service, "relationship_templates"), chained: f.departf}
 	for name, n := range f.section(service, "relationship_templates") {
 		if f.template.Relationships[name.Value] != nil {
 			f.taken("a relationship template", name, tosca.Position{})
@@ -210,7 +202,7 @@ func (f *file) fillNode(node *tosca.NodeTemplate, name, n *yaml.Node) {
 	f.assignCapabilities(node, n, where)
 	node.Artifacts, node.Interfaces = f.artifacts(n, t.Artifacts, where), f.interfaces(n, t.Interfaces, where)
 	if get(n, "artifacts", "interfaces") != nil {
-		node.Interfaces = bindArtifacts(node.Interfaces, node.Artifacts)
+		node.Interfaces = f.bindArtifacts(node.Interfaces, node.Artifacts)
 	}
 	node.Count = f.count(get(n, "count", "instance_count"), "count", &site{inService: true})
 	f.legacyCount(node, n)
@@ -233,9 +225,19 @@ func (f *file) assignCapabilities(node *tosca.NodeTemplate, n *yaml.Node, where 
 		h := holder{info: &c.Type.Type, properties: c.Properties, attributes: c.Attributes, unknown: f.departf}
 		node.Capabilities[name.Value] = f.assignments(body, h, where)
 		if directives := f.directives(body, tosca.DirectiveInternal, tosca.DirectiveExternal); len(directives) == 1 {
-			f.warnf(get(body, "directives"), "the directives of a capability are not enforced")
+			limited := *c
+			limited.Only = directives[0]
+			node.Type = variant(node.Type)
+			node.Type.Capabilities = copied(f.loader, node.Type.Capabilities)
+			node.Type.Capabilities[c.Name] = &limited
 		}
 	}
+}
+
+// variant is a copy of a node type that one template may change. It is still the same type to others.
+func variant(t *tosca.NodeType) *tosca.NodeType {
+	return &tosca.NodeType{Type: t.Type, Parent: t.Parent, Properties: t.Properties, Attributes: t.Attributes,
+		Capabilities: t.Capabilities, Requirements: t.Requirements, Interfaces: t.Interfaces, Artifacts: t.Artifacts}
 }
 
 // mandatory is a property of a node type, or of its capability, that a template must give a value.
@@ -261,6 +263,7 @@ func (f *file) requireMandatory(node *tosca.NodeTemplate, name *yaml.Node) {
 		}
 		f.mandatory[t] = all
 	}
+	f.spend(len(all))
 	say, sayOfCapability := f.errorf, f.departf
 	if len(node.Directives) > 0 && !slices.Contains(node.Directives, tosca.DirectiveCreate) {
 		if say, sayOfCapability = f.warnf, f.warnf; !slices.Contains(node.Directives, tosca.DirectiveSubstitute) {

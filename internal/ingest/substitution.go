@@ -107,6 +107,8 @@ func (s substitution) mapProperty(key, n *yaml.Node) {
 		s.checkMapping(n, m, p, input)
 		m.Parameter = input.Name
 		s.Properties = append(s.Properties, m)
+	case isText(key) && isList(n) && len(n.Content) == 2 && s.template.NodesByName[n.Content[0].Value] != nil:
+		s.mapToNode(m, p, n)
 	case s.legacy && isText(key) && (isText(n) || get(n, "value") != nil):
 		// A fixed value says which nodes the template is for.
 		where := &site{node: s.NodeType, inService: true, filtering: true}
@@ -116,13 +118,39 @@ func (s substitution) mapProperty(key, n *yaml.Node) {
 	}
 }
 
+// mapToNode maps a property straight to one of a node template, as TOSCA 1.2 does, by way of an
+// input made for the purpose. A value that the node template has becomes that input's default.
+func (s substitution) mapToNode(m tosca.ValueMapping, from *tosca.Property, n *yaml.Node) {
+	node, name := s.inner(n.Content[0]), n.Content[1].Value
+	if node == nil {
+		return
+	}
+	to := node.Type.Properties[name]
+	if to == nil {
+		s.errorf(n.Content[1], "%q has no property %q", node.Name, name).suggest(name, maps.Keys(node.Type.Properties))
+		return
+	}
+	if !s.legacy {
+		s.warnf(n, "in TOSCA 2.0 a property is mapped to an input")
+	}
+	s.checkMapping(n, m, from, to)
+	input := &tosca.Property{Name: node.Name + "." + name, Type: to.Type, Secret: to.Secret, Default: cmp.Or(node.Properties[name], to.Default), Position: s.position(n)}
+	s.inputs[input.Name], s.template.Inputs = input, append(s.template.Inputs, input)
+	node.Properties = union(node.Properties, map[string]*tosca.Expr{name: tosca.Call("get_input", word(input.Name))})
+	m.Parameter = input.Name
+	s.Properties = append(s.Properties, m)
+}
+
 func (s substitution) mapAttribute(key, n *yaml.Node) {
 	m, p := s.outer(key, &attributeRole)
 	if p == nil {
 		return
 	}
 	output := s.outputs[sole(n).Value]
-	if s.legacy && output == nil && isList(n) && len(n.Content) > 1 && s.template.NodesByName[n.Content[0].Value] != nil {
+	if output == nil && isList(n) && len(n.Content) > 1 && s.template.NodesByName[n.Content[0].Value] != nil {
+		if !s.legacy {
+			s.warnf(n, "in TOSCA 2.0 an attribute is mapped to an output")
+		}
 		output = &tosca.Property{Name: keyText(key), Position: s.position(n), Default: &tosca.Expr{Function: "get_attribute", Position: s.position(n)}}
 		for _, step := range n.Content {
 			output.Default.Args = append(output.Default.Args, tosca.Literal(plainValue(step)))
@@ -225,8 +253,10 @@ func (s substitution) readCapabilities(parent *yaml.Node) {
 
 func (s substitution) readRequirements(parent *yaml.Node) {
 	section := get(parent, "requirements")
-	if !s.legacy || !isMap(section) {
+	if !isMap(section) {
 		section = s.flatten(section, "requirements")
+	} else if !s.legacy {
+		s.warnf(section, "in TOSCA 2.0 the mappings of requirements are a list")
 	}
 	mappings := map[string]int{}
 	for key := range entries(section) {
@@ -311,6 +341,10 @@ func (s substitution) readInterfaces(parent *yaml.Node) {
 		i := s.findInterface(s.NodeType.Interfaces, name.Value)
 		if i == nil {
 			s.errorf(name, "%s has no interface %q", s.NodeType.Name, name.Value).suggest(name.Value, maps.Keys(s.NodeType.Interfaces))
+			continue
+		}
+		if isList(n) {
+			s.warnf(n, "an interface is mapped to workflows, so this mapping has no effect")
 			continue
 		}
 		if !s.wantMap(n, "an interface mapping") {

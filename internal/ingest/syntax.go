@@ -23,6 +23,7 @@ func (f *file) check(n *yaml.Node, g *grammar) bool {
 	if !f.wantMap(n, g.what) {
 		return false
 	}
+	f.spend(len(n.Content) + 4)
 	for key, value := range entries(n) {
 		switch {
 		case slices.Contains(g.keys, key.Value):

@@ -86,6 +86,15 @@ func overlay(base, top *yaml.Node) *yaml.Node {
 	return merged
 }
 
+// size counts the nodes of a tree.
+func size(n *yaml.Node) int {
+	count := 1
+	for _, inner := range n.Content {
+		count += size(inner)
+	}
+	return count
+}
+
 // keyText is a key as text. A collection that is used as a key is spelled out.
 func keyText(n *yaml.Node) string {
 	if isScalar(n) {

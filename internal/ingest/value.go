@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"gopkg.in/yaml.v3"
 
@@ -78,6 +79,9 @@ func (f *file) accept(say sayf, e *tosca.Expr, n *yaml.Node, p *tosca.Property) 
 		if e.Function == "" {
 			e.Literal = typed
 		}
+		if isCollection(typed.Kind()) && p.Type != nil && (len(p.Type.Properties) > 0 || p.Type.Entry != nil && isCollection(p.Type.Entry.Kind)) {
+			f.spend(len(typed.RevealJSON())) // defaults within defaults can double at each level
+		}
 		return
 	}
 	f.misfit(say, n, p, err)
@@ -102,22 +106,23 @@ func (f *file) misfit(say sayf, n *yaml.Node, p *tosca.Property, err error) find
 		}
 	}
 	found := say(n, "%s: %v", p.Name, err).definedAt(definition)
-	if p.Secret || holdsSecret(p.Type, MaxDepth/25) {
+	if p.Secret || holdsSecret(p.Type, map[*tosca.DataType]bool{}) {
 		found.Source = ""
 	}
 	return found
 }
 
-func holdsSecret(t *tosca.DataType, depth int) bool {
-	if t == nil || depth == 0 {
+func holdsSecret(t *tosca.DataType, seen map[*tosca.DataType]bool) bool {
+	if t == nil || seen[t] {
 		return false
 	}
+	seen[t] = true
 	for _, p := range t.Properties {
-		if p.Secret || holdsSecret(p.Type, depth-1) {
+		if p.Secret || holdsSecret(p.Type, seen) {
 			return true
 		}
 	}
-	return isSecret(t.Metadata) || holdsSecret(t.Entry, depth-1)
+	return isSecret(t.Metadata) || holdsSecret(t.Entry, seen)
 }
 
 // expr reads a value that may hold calls. The type, which may be nil, only guides the reading.
@@ -125,6 +130,7 @@ func (f *file) expr(n *yaml.Node, t *tosca.DataType, where *site) *tosca.Expr {
 	if call := f.call(n, t, where); call != nil {
 		return call
 	}
+	f.spend(4)
 	e := &tosca.Expr{Position: f.position(n)}
 	switch n.Kind {
 	case yaml.SequenceNode:
@@ -165,6 +171,8 @@ func (f *file) fields(n *yaml.Node, t *tosca.DataType, where *site) []*tosca.Exp
 			name = f.expr(key, nil, where)
 		case !isScalar(key):
 			f.departf(key, "the key of a map must be a string, not %s", describe(key))
+		case !f.legacy && t != nil && t.Kind == tosca.Map && t.Properties == nil && kindOf(key) != tosca.String:
+			f.errorf(key, "the key of a map must be a string; put %s in quotes", key.Value)
 		}
 		var inner *tosca.DataType
 		if p := t.Within(name.Literal.Reveal()); p != nil {
@@ -195,6 +203,10 @@ func (f *file) scalar(n *yaml.Node, t *tosca.DataType) tosca.Value {
 	case kind == tosca.Float && wanted == tosca.Version:
 		f.warnf(n, "put the version %s in quotes, or other tools will read it as a number", n.Value)
 		return tosca.StringValue(n.Value)
+	case wanted == tosca.Scalar && kind == tosca.String && !strings.ContainsFunc(n.Value, unicode.IsSpace):
+		if _, err := t.Read(tosca.StringValue(n.Value)); err == nil {
+			f.errorf(n, "a scalar has a space between its number and its unit")
+		}
 	case wanted == tosca.Timestamp && !strings.Contains(n.Value, " "):
 		if _, err := t.Read(tosca.StringValue(n.Value)); err != nil {
 			if v, err := t.Parse(n.Value); err == nil {

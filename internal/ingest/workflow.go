@@ -183,7 +183,9 @@ func (f *file) parameters(a *tosca.Activity, name *yaml.Node, offers []map[strin
 	if a.Kind == tosca.Inline && where.inService {
 		w := f.template.Workflows[a.Name]
 		if w == nil {
-			f.unknownf(f.warnf, name, maps.Keys(f.template.Workflows), "the template has no workflow %q, so it must be a generated one", a.Name)
+			if !f.isGenerated(a.Name) {
+				f.unknownf(f.departf, name, maps.Keys(f.template.Workflows), "there is no workflow %q", a.Name)
+			}
 			return nil
 		}
 		inputs := map[string]*tosca.Property{}
@@ -205,7 +207,7 @@ func (f *file) parameters(a *tosca.Activity, name *yaml.Node, offers []map[strin
 		if i := f.findInterface(interfaces, a.Name[:dot]); i != nil && i.Operations[a.Name[dot+1:]] != nil {
 			op := i.Operations[a.Name[dot+1:]]
 			a.Name = i.Name + "." + op.Name
-			return cloned(op.Inputs)
+			return copied(f.loader, op.Inputs)
 		}
 		for _, i := range interfaces {
 			for operation := range i.Operations {
@@ -226,7 +228,7 @@ func (f *file) activityInputs(a *tosca.Activity, name, body *yaml.Node, defs map
 			f.unknownf(say, key, maps.Keys(defs), "%s has no input %q", a.Name, key.Value)
 		}
 		p := cmp.Or(defs[key.Value], &tosca.Property{Name: key.Value})
-		e := f.assign(value, p, where)
+		e := f.assign(f.departf, value, p, where)
 		if e == nil {
 			continue
 		}
@@ -242,4 +244,14 @@ func (f *file) activityInputs(a *tosca.Activity, name, body *yaml.Node, defs map
 			say(name, "%s needs a value for its input %q", a.Name, p.Name).definedAt(p.Position)
 		}
 	}
+}
+
+// isGenerated reports whether a workflow exists without being written.
+func (f *file) isGenerated(name string) bool {
+	for _, t := range f.template.InterfaceTypes {
+		if !t.Metadata["inventory.workflow."+name].IsAbsent() {
+			return true
+		}
+	}
+	return name == "deploy" || name == "undeploy"
 }

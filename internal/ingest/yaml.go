@@ -23,6 +23,7 @@ type source struct {
 	path    string // in its bundle
 	shown   string // as diagnostics name it
 	content []byte
+	values  int
 	root    *yaml.Node
 	repeats []repeat
 }
@@ -61,14 +62,26 @@ func parseSource(path string, data []byte) (*source, *syntaxError) {
 		return s, &syntaxError{message: err.Error()}
 	}
 	s.content = text
+	if s.values = countValues(text); s.values > MaxValues {
+		return s, &syntaxError{message: fmt.Sprintf("the file has more lines and entries than the limit of %d", MaxValues)}
+	}
 	root, problem := onlyDocument(joinSurrogates(lowerDirective(text)))
 	if problem != nil {
 		return s, problem
 	}
 	w := walker{source: s, anchors: map[*yaml.Node]extent{}}
 	w.walk(&root, "", 1)
-	s.root = root
+	s.root, s.values = root, s.values+w.aliased.nodes
 	return s, w.problem
+}
+
+// countValues estimates the size of a tree before it is parsed, which takes a hundred times the
+// memory of the shortest text for it.
+func countValues(text []byte) (count int) {
+	for _, separator := range []string{"\n", ",", "[", "{", "- ", "? "} {
+		count += bytes.Count(text, []byte(separator))
+	}
+	return count + max(0, bytes.Count(text, []byte("\r"))-bytes.Count(text, []byte("\n")))
 }
 
 // lowerDirective turns "%YAML 1.2", which the parser refuses, into "%YAML 1.1". The two differ in

@@ -60,8 +60,11 @@ type CapabilityType struct {
 
 // CapabilityDefinition is a capability of a node type: its type's definitions, as refined there.
 type CapabilityDefinition struct {
-	Name               string
-	Type               *CapabilityType
+	Name string
+	Type *CapabilityType
+	// Only is DirectiveInternal if no other service may use the capability, and DirectiveExternal if
+	// only other services may.
+	Only               string
 	Properties         map[string]*Property
 	Attributes         map[string]*Property
 	ValidSources       []TypeID
