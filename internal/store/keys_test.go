@@ -26,7 +26,7 @@ func TestNoSecretIsStoredInTheClear(t *testing.T) {
 		stored += marshal(changes)
 	}
 	assert.NotContains(t, stored, "hunter2")
-	assert.NotContains(t, stored, strings.Trim(fmt.Sprint([]byte("hunter2")), "[]"))
+	assert.NotContains(t, stored, strings.ReplaceAll(fmt.Sprintf("% #x", "hunter2"), " ", ", "), "as dump prints bytes")
 	assert.Equal(t, `{"os":"1.10","password":"(secret)","zone":"east"}`, e.node(host)["properties"])
 	assert.NotContains(t, e.node(host), "p.password")
 

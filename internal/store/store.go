@@ -76,6 +76,9 @@ func Open(ctx context.Context, cfg Config) (*Store, error) {
 	s.shapes, _ = lru.New[string, *tosca.Shape](cachedShapes) // fails only for a size below one
 	s.present, _ = lru.New[presence, struct{}](cachedPresence)
 	if err := s.prepare(ctx); err != nil {
+		if failureCode(err) == "Neo.ClientError.Security.Unauthorized" {
+			err = fmt.Errorf("it refused the user %q with that password (NEO4J_USERNAME, NEO4J_PASSWORD)", cfg.Username)
+		}
 		return nil, errors.Join(fmt.Errorf("opening the database at %s: %w", driver.Target().Host, err), s.Close())
 	}
 	return s, nil
