@@ -99,10 +99,11 @@ type backup struct {
 }
 
 // entryColumns gives the entry of a node. A want's relationship is copied with the want.
-func entryColumns(node string) string {
+// The property is one that the node always has, and that the statement does not look at otherwise.
+func entryColumns(node, property string) string {
 	return strings.ReplaceAll(` RETURN collect([elementId(@), properties(@),
 		[(@)-[r]->(other) WHERE type(r) <> 'WANTS' | [type(r), elementId(other), properties(r)]],
-		[(@)<-[:WANTS]-(other) | elementId(other)]])`, "@", node)
+		[(@)<-[:WANTS]-(other) | elementId(other)], `+lastColumn("@", property)+"])", "@", node)
 }
 
 // copy writes the nodes that a statement gives, and returns the properties of the last.
@@ -113,9 +114,6 @@ func (b *backup) copy(ctx context.Context, label, statement string, p params) (l
 	}
 	for _, r := range rows {
 		entries := []entry{{Element: r.text(0), Label: label, Properties: r.properties(1)}}
-		if len(entries[0].Properties) == 0 { // it was deleted while it was being read
-			continue
-		}
 		if slices.Contains([]string{"Event", "Revision", "Part", "Entry"}, label) {
 			// Nothing points at these, and their element ids may pass to other nodes before the file ends.
 			entries[0].Element = ""
@@ -144,7 +142,7 @@ func (b *backup) copyBulk(ctx context.Context, e *Env) error {
 	}
 	b.copied[e.name] = last
 	for page := (params{"id": ""}); page != nil; {
-		if page, err = b.copy(ctx, "Instance", instancePage+entryColumns("i"), e.scoped(params{"after": page["id"], "limit": pageSize})); err != nil {
+		if page, err = b.copy(ctx, "Instance", instancePage+entryColumns("i", "revision"), e.scoped(params{"after": page["id"], "limit": pageSize})); err != nil {
 			return err
 		}
 	}
@@ -155,7 +153,7 @@ func (b *backup) copyEvents(ctx context.Context, e *Env, after, last int64) erro
 	const page = 200
 	for ; after < last; after += page {
 		if _, err := b.copy(ctx, "Event", `
-			MATCH (v:Event {env: $env}) USING INDEX SEEK v:Event(env, number) WHERE $after < v.number <= $last`+entryColumns("v"),
+			MATCH (v:Event {env: $env}) USING INDEX SEEK v:Event(env, number) WHERE $after < v.number <= $last`+entryColumns("v", "kind"),
 			e.scoped(params{"after": after, "last": min(after+page, last)})); err != nil {
 			return err
 		}
@@ -204,7 +202,7 @@ func (b *backup) catchUp(ctx context.Context, e *Env) error {
 		return err
 	}
 	for page := range slices.Chunk(ids, pageSize) {
-		if _, err := b.copy(ctx, "Instance", byIDs+entryColumns("i"), e.scoped(params{"ids": page})); err != nil {
+		if _, err := b.copy(ctx, "Instance", byIDs+entryColumns("i", "revision"), e.scoped(params{"ids": page})); err != nil {
 			return err
 		}
 	}
@@ -246,12 +244,15 @@ func (b *backup) copyLabel(ctx context.Context, label string) error {
 			unseen, b.seen[identity] = append(unseen, r.text(0)), true
 		}
 	}
-	page := 200
-	if label == "Bundle" { // each may be large
+	page, always := 200, "env"
+	switch label {
+	case "Bundle": // each may be large
 		page = 4
+	case "Token":
+		always = "hash"
 	}
 	for elements := range slices.Chunk(unseen, page) {
-		statement := "UNWIND $elements AS element MATCH (n) WHERE elementId(n) = element AND $label IN labels(n)" + entryColumns("n")
+		statement := "UNWIND $elements AS element MATCH (n) WHERE elementId(n) = element AND $label IN labels(n)" + entryColumns("n", always)
 		if _, err := b.copy(ctx, label, statement, params{"elements": elements, "label": label}); err != nil {
 			return err
 		}

@@ -1,6 +1,10 @@
 package store
 
 import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -44,5 +48,41 @@ func TestCheckAllowsATargetThatShrank(t *testing.T) {
 	host, _ := e.populate()
 	e.apply("pool", topology.Edit{Instance: host.ID, Values: these(topology.Assignment{Capability: "compute", Name: "cpus", Value: tosca.FloatValue(0.25)})})
 	assert.Equal(t, -0.25, e.node(host)["free.compute.cpus"])
+	e.assertSound()
+}
+
+func TestChangesThatCrossLeaveTheGraphSound(t *testing.T) {
+	const services, rounds = 6, 15
+	e := newEstate(t)
+	var made []*topology.Instance
+	var mutex sync.Mutex
+	var group sync.WaitGroup
+	for n := range services {
+		service, random := fmt.Sprint("s", n), rand.New(rand.NewPCG(1, uint64(n)))
+		group.Go(func() {
+			var own []*topology.Instance
+			for index := range rounds {
+				i := e.host(service, index, 1)
+				c := topology.Commit{Create: these(i)}
+				mutex.Lock()
+				for range min(len(made), 3) {
+					c.Link = append(c.Link, hosting(i, made[len(made)-1-random.IntN(min(len(made), 8))], 0.3))
+				}
+				mutex.Unlock()
+				if len(own) > 1 {
+					c.Delete = own[:1]
+				}
+				if err := e.try(service, c); errors.Is(err, ErrConflict) || !assert.NoError(t, err) {
+					continue
+				}
+				own = append(own[len(c.Delete):], i)
+				mutex.Lock()
+				made = append(made, i)
+				mutex.Unlock()
+			}
+		})
+	}
+	group.Wait()
+	assert.Greater(t, len(made), 3)
 	e.assertSound()
 }

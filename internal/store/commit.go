@@ -49,6 +49,7 @@ func (tx *Tx) Apply(ctx context.Context, cause Cause, edits []topology.Edit, out
 // that it still has. Its events stay.
 func (tx *Tx) DeleteService(ctx context.Context, cause Cause) error {
 	rows, err := tx.run(ctx, matchService+" "+lock("s")+`
+		WITH s WHERE s.id IS NOT NULL
 		RETURN `+serviceRecordColumns+`, [(s)<-[:PART_OF]-(i) | i.id], [(s)-[r:SELECTS]->(t) | `+selectionColumns("s", "r", "t")+`]`,
 		params{"service": cause.Service})
 	if len(rows) == 0 {

@@ -283,3 +283,23 @@ func TestALargeCommitAppearsWholeOrNotAtAll(t *testing.T) {
 	assert.Equal(t, c.Link, e.stored(c.Create[stageAbove]).Outgoing)
 	e.assertSound()
 }
+
+func TestAnInstanceDeletedWhileItsLockIsAwaitedIsGone(t *testing.T) {
+	e := newEstate(t)
+	host := e.host("pool", 0, 1)
+	e.create(host)
+	racer := &estate{t, openWithKeys(t, e.store.keys.path).Env(e.name), e.template}
+	outcome := make(chan error)
+	require.NoError(t, e.Update(t.Context(), func(tx *Tx) error {
+		err := tx.DeleteService(t.Context(), Cause{Service: "pool"})
+		go func() {
+			_, err := racer.place("shop", 0, host, 1)
+			outcome <- err
+		}()
+		require.Eventually(t, func() bool {
+			return e.cypher("SHOW TRANSACTIONS YIELD status, parameters WHERE status STARTS WITH 'Blocked' AND parameters.env = $env RETURN 1", nil) != nil
+		}, time.Minute, 10*time.Millisecond)
+		return err
+	}))
+	require.ErrorIs(t, <-outcome, ErrConflict)
+}

@@ -68,18 +68,19 @@ type InstanceDetails struct {
 // Address is where the instance is.
 func (r *InstanceRecord) Address() topology.Address { return parseKey(r.Key) }
 
-// instanceColumns is the list that readInstanceRecord and decodeInstances read.
+// instanceColumns is the list that readInstanceRecord and decodeInstances read. A write may come
+// between two columns, so those that a guard holds are first: newer values then fail the guard.
 func instanceColumns(variable string) string {
-	return strings.ReplaceAll("[@.id, @.key, @.shape, @.state, @.flags, @.template, @.revision, @.properties, @.attributes, "+
-		"@.capabilities, @.allocated, @.details, @.dependents, @.linked, @.version, @.sealed, @.seen]", "@", variable)
+	return strings.ReplaceAll("[@.version, @.linked, @.id, @.key, @.shape, @.state, @.flags, @.template, @.properties, @.attributes, "+
+		"@.capabilities, @.allocated, @.details, @.dependents, @.sealed, @.seen, "+lastColumn("@", "revision")+"]", "@", variable)
 }
 
 func readInstanceRecord(r row) InstanceRecord {
 	return InstanceRecord{
-		ID: r.text(0), Key: r.text(1), Shape: r.text(2), State: topology.State(r.text(3)), Flags: topology.Flags(r.int(4)),
-		Template: r.text(5), Revision: r.int(6), Properties: r.text(7), Attributes: r.text(8),
-		Capabilities: r.text(9), Allocated: r.text(10), Details: r.text(11),
-		Dependents: r.int(12), Linked: r.int64(13), Version: r.int64(14), sealed: r.bytes(15), Seen: r.time(16),
+		Version: r.int64(0), Linked: r.int64(1), ID: r.text(2), Key: r.text(3), Shape: r.text(4),
+		State: topology.State(r.text(5)), Flags: topology.Flags(r.int(6)), Template: r.text(7),
+		Properties: r.text(8), Attributes: r.text(9), Capabilities: r.text(10), Allocated: r.text(11), Details: r.text(12),
+		Dependents: r.int(13), sealed: r.bytes(14), Seen: r.time(15), Revision: r.int(16),
 	}
 }
 

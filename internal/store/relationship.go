@@ -55,16 +55,16 @@ func (r *RelationshipRecord) Target() topology.End {
 // relationshipColumns is the list that readRelationshipRecord reads.
 func relationshipColumns(source, relationship, target string) string {
 	return strings.NewReplacer("<", source, "@", relationship, ">", target).Replace(
-		"[<.id, <.key, >.id, >.key, type(@), @.id, @.requirement, @.index, @.assignment, @.capability, @.type, @.flags, " +
-			"@.allocation, @.properties, @.attributes, @.applied, @.sealed]")
+		"[<.id, <.key, >.id, >.key, type(@), @.id, @.requirement, @.index, @.capability, @.type, @.flags, " +
+			"@.allocation, @.properties, @.attributes, @.applied, @.sealed, " + lastColumn("@", "assignment") + "]")
 }
 
 func readRelationshipRecord(r row) RelationshipRecord {
 	return RelationshipRecord{
 		SourceID: r.text(0), SourceKey: r.text(1), TargetID: r.text(2), TargetKey: r.text(3), Kind: relationshipKind(r.text(4)),
-		ID: r.text(5), Requirement: r.text(6), Index: r.int(7), Assignment: r.int(8), Capability: r.text(9), Type: r.text(10),
-		Flags: topology.Flags(r.int(11)), Allocation: r.text(12), Properties: r.text(13), Attributes: r.text(14),
-		Applied: r.text(15), sealed: r.bytes(16),
+		ID: r.text(5), Requirement: r.text(6), Index: r.int(7), Capability: r.text(8), Type: r.text(9),
+		Flags: topology.Flags(r.int(10)), Allocation: r.text(11), Properties: r.text(12), Attributes: r.text(13),
+		Applied: r.text(14), sealed: r.bytes(15), Assignment: r.int(16),
 	}
 }
 
@@ -152,13 +152,13 @@ func encodeSelection(s topology.Selection) *SelectionRecord {
 
 // selectionColumns is the list that readSelection reads.
 func selectionColumns(service, selects, target string) string {
-	return strings.NewReplacer("<", service, "@", selects, ">", target).Replace("[<.name, @.node, @.index, >.id, >.key]")
+	return strings.NewReplacer("<", service, "@", selects, ">", target).Replace("[<.name, @.node, >.id, >.key, " + lastColumn("@", "index") + "]")
 }
 
 func readSelection(r row) topology.Selection {
 	return topology.Selection{
-		Alias:  topology.Address{Service: r.text(0), Path: topology.NodePath(r.text(1)), Index: r.int(2)},
-		Target: topology.End{ID: r.text(3), Address: parseKey(r.text(4))},
+		Alias:  topology.Address{Service: r.text(0), Path: topology.NodePath(r.text(1)), Index: r.int(4)},
+		Target: topology.End{ID: r.text(2), Address: parseKey(r.text(3))},
 	}
 }
 

@@ -112,7 +112,7 @@ func decodeNodes(text string) (map[topology.NodePath]topology.Indexes, error) {
 // serviceColumns is the list that decodeService reads, of the variable s.
 func serviceColumns() string {
 	return "[s.id, s.name, s.revision, " + specColumns("s") + ", s.nodes, s.outputs, s.sealedOutputs, s.fired, s.state, s.unfinished, " +
-		"[(s)-[selects:SELECTS]->(selected) | " + selectionColumns("s", "selects", "selected") + "]]"
+		"[(s)-[selects:SELECTS]->(selected) | " + selectionColumns("s", "selects", "selected") + "], " + lastColumn("s", "created") + "]"
 }
 
 func (e *Env) decodeService(r row) (*topology.Service, error) {
@@ -180,7 +180,7 @@ func (tx *Tx) writeOutputs(ctx context.Context, service string, outputs tosca.Va
 		return nil, err
 	}
 	rows, err := tx.run(ctx, matchService+" "+lock("s")+`
-		WITH s, `+serviceRecordColumns+` AS before
+		WITH s, `+serviceRecordColumns+` AS before WHERE s.id IS NOT NULL
 		SET s.outputs = $outputs, s.sealedOutputs = $sealed
 		RETURN before, `+serviceRecordColumns, params{"service": service, "outputs": orNull(masked), "sealed": orNull(sealed)})
 	if len(rows) == 0 || rows[0].list(0).text(5) == masked {

@@ -200,10 +200,18 @@ func failureCode(err error) string {
 	return ""
 }
 
+// lastColumn reads a property that is always there. What is deleted while it is being read, or while
+// its lock is awaited, reads as nulls and not as an error. Cypher cannot raise one but by dividing by
+// zero, which makes retry run the statement again.
+func lastColumn(variable, property string) string {
+	return "coalesce(" + variable + "." + property + ", 1 / (0 * size(elementId(" + variable + "))))"
+}
+
 // lostRace reports whether work met a deadlock, or something that it had found was deleted under it.
 func lostRace(err error) bool {
 	switch failureCode(err) {
-	case "Neo.TransientError.Transaction.DeadlockDetected", "Neo.TransientError.Transaction.Outdated", "Neo.ClientError.Statement.EntityNotFound":
+	case "Neo.TransientError.Transaction.DeadlockDetected", "Neo.TransientError.Transaction.Outdated",
+		"Neo.ClientError.Statement.EntityNotFound", "Neo.ClientError.Statement.ArithmeticError":
 		return true
 	default:
 		return false
