@@ -168,14 +168,11 @@ func (c *changer) run(ctx context.Context, s signature, variables client.Variabl
 		return err
 	}
 	c.passWarnings(&answer)
-	if c.noWait && !answer.Run.ended() {
+	if c.noWait && (!answer.Run.ended() || answer.Run.State == succeeded) {
 		return show(c.app, answer, func(s screen) { s.linef("%s", answer.Run.ID) })
 	}
-	if err := c.follow(ctx, &answer); err != nil {
+	if err := c.follow(ctx, &answer, c.json); err != nil {
 		return err
-	}
-	if c.noWait && !c.json && answer.Run.State == succeeded {
-		return show(c.app, answer, func(s screen) { s.linef("%s", answer.Run.ID) })
 	}
 	if err := c.conclude(ctx, &answer); err != nil || c.report == nil || c.json {
 		return err

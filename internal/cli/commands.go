@@ -24,14 +24,8 @@ func (a *app) addCommands(root *cobra.Command) {
 		a.addressCommand(drainChange, "Cordon an instance, and move its users elsewhere"),
 		a.addressCommand(forgetChange, "Drop an instance and what it hosts, running no operation on them"),
 		a.relinkCommand(), a.checkCommand())
-	group("Access", a.tokenCommand(), a.grantCommand(), a.webhookCommand(), a.keyCommand())
-
 	group("Templates", a.initCommand(), a.validateCommand(), a.templateCommand())
-
-	group("Servers", a.serveCommand())
-
-	group("Agents", a.agentCommand())
-
-	group("Backups", a.backupCommand(), a.restoreCommand())
+	group("Access", a.tokenCommand(), a.grantCommand(), a.webhookCommand(), a.keyCommand())
+	group("Servers", a.serveCommand(), a.agentCommand(), a.backupCommand(), a.restoreCommand())
 	root.AddCommand(a.versionCommand())
 }

@@ -85,8 +85,8 @@ const (
 )
 
 // follow shows a run's plan and progress until it ends, and leaves its end in the change.
-func (a *app) follow(ctx context.Context, c *change) error {
-	display := progress{screen: screenOf(a.stderr), width: terminalWidth(a.stderr), silent: a.json, shown: map[int]string{}}
+func (a *app) follow(ctx context.Context, c *change, silent bool) error {
+	display := progress{screen: screenOf(a.stderr), width: terminalWidth(a.stderr), silent: silent, shown: map[int]string{}}
 	display.showPlan(c.Plan)
 	if c.Run.ended() {
 		return nil

@@ -138,7 +138,7 @@ func (a *app) waitCommand() *cobra.Command {
 			// Asking once more, even of a run that has ended, brings its plan and its service.
 			run.State = running
 			c := &change{Run: run, Warnings: []string{}}
-			if err := a.follow(cmd.Context(), c); err != nil {
+			if err := a.follow(cmd.Context(), c, a.json); err != nil {
 				return err
 			}
 			return a.conclude(cmd.Context(), c)
@@ -163,10 +163,8 @@ func (a *app) cancelCommand() *cobra.Command {
 			if run, err = ask[*runView](cmd.Context(), a, cancelMutation, client.Variables{"id": run.ID}); err != nil {
 				return err
 			}
-			ended := &change{Run: run, Plan: &planView{}}
-			quiet := *a
-			quiet.json = true
-			if err := quiet.follow(cmd.Context(), ended); err != nil {
+			ended := &change{Run: run}
+			if err := a.follow(cmd.Context(), ended, true); err != nil {
 				return err
 			}
 			return show(a, ended.Run, func(s screen) {
