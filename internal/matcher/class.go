@@ -115,11 +115,15 @@ func (c *class) judge(i *topology.Instance) (v verdict) {
 			v.misfit = fmt.Sprintf("has a value for %s, which this template makes mandatory", name)
 		}
 	}
+	capabilities := c.capabilities(i.Shape)
+	if v.misfit == "" && f.sided {
+		capabilities, v.misfit = c.openTo(i, capabilities)
+	}
 	if v.misfit != "" {
 		return v
 	}
 	v.passed = -1
-	for _, capability := range c.capabilities(i.Shape) {
+	for _, capability := range capabilities {
 		one := c.judgeCapability(topology.Place{Instance: i, Capability: capability})
 		if one.passed > v.passed {
 			v.passed, v.capability = one.passed, capability
@@ -128,6 +132,23 @@ func (c *class) judge(i *topology.Instance) (v verdict) {
 		v.offers = append(v.offers, one.offers...)
 	}
 	return v
+}
+
+// openTo leaves out the capabilities whose directives keep them for the other side of the candidate's service.
+func (c *class) openTo(i *topology.Instance, capabilities []string) (open []string, misfit string) {
+	closed := tosca.DirectiveInternal
+	if i.Address.Service == c.demand.Source.Address.Service {
+		closed = tosca.DirectiveExternal
+	}
+	for _, name := range capabilities {
+		if capability := i.Shape.Capabilities[name]; capability == nil || capability.Only != closed {
+			open = append(open, name)
+		}
+	}
+	if len(open) == 0 {
+		return nil, fmt.Sprintf("does not keep its capability %s for %s sources", capabilities[0], closed)
+	}
+	return open, ""
 }
 
 func (c *class) sight(i *topology.Instance) *sight {

@@ -17,6 +17,8 @@ type fit struct {
 	capabilities []string
 	// optional are the values that the asker's definitions make mandatory and its own do not.
 	optional []valueName
+	// sided says that it keeps a capability for its own service, or for others.
+	sided bool
 }
 
 type valueName struct{ capability, property string }
@@ -56,6 +58,9 @@ func capabilityTest(r *tosca.Requirement) string {
 // fitOf tests a shape against a requirement. The source is nil for a selection.
 func fitOf(r *tosca.Requirement, source, shape *tosca.Shape) *fit {
 	f := &fit{}
+	for _, capability := range shape.Capabilities {
+		f.sided = f.sided || capability.Only != ""
+	}
 	if r.CapabilityName != "" || r.CapabilityType != nil {
 		for _, name := range sortedKeys(shape.Capabilities) {
 			if (r.CapabilityName == "" || r.CapabilityName == name) &&

@@ -128,14 +128,7 @@ func (f *funnel) countForeign(pool *Pool) {
 		}
 	}
 	f.findMisses(search, tally, len(misfits))
-	withheld := c.everyOfType(Withheld, pool)
-	for n := range withheld.Branches {
-		withheld.Branches[n].Cypher = "0"
-	}
-	if count := f.tally(withheld)[0]; count > 0 {
-		f.early[offeredTest] += count
-		f.findWithheld(pool)
-	}
+	f.countWithheld(pool)
 }
 
 func (f *funnel) tally(search *Search) map[int]int {
@@ -162,7 +155,7 @@ func (f *funnel) staged(pool *Pool) (search *Search, misfits []string) {
 		case fit.misfit != "":
 			misfits = append(misfits, fit.misfit)
 			return exactly(strconv.Itoa(doubtful - len(misfits)))
-		case len(capabilities) != 1 || len(fit.optional) > 0:
+		case len(capabilities) != 1 || len(fit.optional) > 0 || fit.sided:
 			return exactly(strconv.Itoa(doubtful))
 		}
 		var cases strings.Builder
@@ -208,10 +201,19 @@ func (f *funnel) findMisses(staged *Search, tally map[int]int, misfits int) {
 	}
 }
 
-// findWithheld reads a few that would match if they were on offer, which are the nearest of all.
-func (f *funnel) findWithheld(pool *Pool) {
+// countWithheld also reads a few that would match if they were on offer, which are the nearest of all.
+func (f *funnel) countWithheld(pool *Pool) {
 	c := f.class
-	search := (&tier{class: c, pool: pool}).filtered(Withheld)
+	search := c.everyOfType(Withheld, pool)
+	if c.err != nil || len(search.Branches) == 0 || c.only != "" {
+		return
+	}
+	count, err := c.inventory.CountWithheld(c.ctx, search.Service, search.Branches[0].Shapes)
+	if c.fail(err); count <= 0 {
+		return
+	}
+	f.early[offeredTest] += count
+	search = (&tier{class: c, pool: pool}).filtered(Withheld)
 	search.Limit = maxMisses
 	for _, i := range c.search(search).Instances {
 		if len(c.judge(i).offers) > 0 {

@@ -15,6 +15,8 @@ type Inventory interface {
 	Search(ctx context.Context, search *Search) (Page, error)
 	// Tally counts instances by the integer that their branch's Cypher gives.
 	Tally(ctx context.Context, search *Search) (map[int]int, error)
+	// CountWithheld counts the instances of those shapes that the other services do not offer.
+	CountWithheld(ctx context.Context, service string, shapes []string) (int, error)
 }
 
 // Among is a part of the inventory, as one service sees it.

@@ -134,6 +134,9 @@ func TestTypesOfOneNameMustAgreeOnWhatIsMandatory(t *testing.T) {
 		"offers the property zone (integer) as": func(asked, _ *tosca.NodeType) { asked.Properties["zone"] = mandatory("integer") },
 		"has a value for zone":                  func(asked, _ *tosca.NodeType) { asked.Properties["zone"] = mandatory("string") },
 		"is of type Machine":                    func(_, offered *tosca.NodeType) { offered.Profile = "another" },
+		"does not keep its capability compute for external sources": func(_, offered *tosca.NodeType) {
+			offered.Capabilities["compute"].Only = tosca.DirectiveExternal
+		},
 		"has App among the valid_source_node_types": func(_, offered *tosca.NodeType) {
 			offered.Capabilities["compute"].ValidSources = []tosca.TypeID{{Name: "Database"}}
 		},

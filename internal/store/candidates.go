@@ -67,6 +67,19 @@ func (e *Env) Tally(ctx context.Context, search *matcher.Search) (map[int]int, e
 	return tally, err
 }
 
+// CountWithheld takes one index's count from another's, which is several times faster than reading nodes.
+func (e *Env) CountWithheld(ctx context.Context, service string, shapes []string) (int, error) {
+	const foreign = " AND NOT i.key STARTS WITH $own"
+	rows, err := e.read(ctx, `
+		UNWIND $shapes AS shape
+		RETURN sum(COUNT { `+matchOfShape(isVisible("i")+foreign)+` } - COUNT { `+matchOffered(matcher.Seek{}, anyRank+foreign)+` })`,
+		params{"shapes": shapes, "own": serviceKeyPrefix(service)})
+	if err != nil {
+		return 0, err
+	}
+	return rows[0].int(0), nil
+}
+
 // candidateQuery writes the statements of one search.
 type candidateQuery struct {
 	*matcher.Search
@@ -130,7 +143,7 @@ func (q *candidateQuery) rankedArms(route matcher.Choice, arm func(match, before
 	}
 	for _, seek := range route {
 		if !seek.Equality {
-			arm(matchOffered(seek, "i.dependents IS NOT NULL AND i.key IS NOT NULL")+" WITH i WHERE "+q.afterCursor(), "", q.orderBy())
+			arm(matchOffered(seek, anyRank+q.afterCursor()), "", q.orderBy())
 			continue
 		}
 		for _, s := range q.stretches() {
@@ -151,6 +164,9 @@ func rankKeys(flatKey string) []string {
 	}
 	return []string{"env", "offer", "`" + flatKey + "`", "dependents", "key"}
 }
+
+// anyRank is there because a composite index serves only a query that tests all its keys.
+const anyRank = "i.dependents IS NOT NULL AND i.key IS NOT NULL"
 
 func matchOffered(seek matcher.Seek, where string) string {
 	if seek.Key != "" {
@@ -188,28 +204,31 @@ func (q *candidateQuery) stretches() (stretches []stretch) {
 // unranked binds i to the instances of a shape, through keys that never change.
 func (q *candidateQuery) unranked() string {
 	if q.Only != nil {
-		return "UNWIND $only AS id " + matchInstance + " WHERE i.shape = shape AND " + isVisible("i") + " AND " + q.afterCursor()
+		return "UNWIND $only AS id " + matchInstance + " WHERE i.shape = shape AND " + isVisible("i") + q.afterCursor()
 	}
 	where := isVisible("i")
 	if q.Among == matcher.Own {
 		where = "i.key STARTS WITH $own"
-	} else if q.After != nil && q.Order == matcher.Unranked {
-		where = "i.key > $afterKey"
 	}
-	return "MATCH (i:Instance {env: $env, shape: shape}) USING INDEX SEEK i:Instance(env, shape, key) WHERE " + where + " AND " + q.afterCursor()
+	return matchOfShape(where + q.afterCursor())
 }
 
+func matchOfShape(where string) string {
+	return "MATCH (i:Instance {env: $env, shape: shape}) USING INDEX SEEK i:Instance(env, shape, key) WHERE " + where
+}
+
+// afterCursor adds to a condition.
 func (q *candidateQuery) afterCursor() string {
 	const tie = " OR i.dependents = $afterDependents AND i.key > $afterKey)"
 	switch {
 	case q.After == nil:
-		return "true"
+		return ""
 	case q.Order == matcher.FewestDependents:
-		return "(i.dependents > $afterDependents" + tie
+		return " AND (i.dependents > $afterDependents" + tie
 	case q.Order == matcher.MostDependents:
-		return "(i.dependents < $afterDependents" + tie
+		return " AND (i.dependents < $afterDependents" + tie
 	default:
-		return "i.key > $afterKey"
+		return " AND i.key > $afterKey"
 	}
 }
 
@@ -299,7 +318,7 @@ func isOrdered(choice matcher.Choice) bool {
 func (q *candidateQuery) probe(branch int, choice matcher.Choice) string {
 	counts := make([]string, len(choice))
 	for n, seek := range choice {
-		counts[n] = "COUNT { " + q.eachShape(branch) + " " + matchOffered(seek, "i.dependents IS NOT NULL AND i.key IS NOT NULL") + " RETURN i LIMIT $bound }"
+		counts[n] = "COUNT { " + q.eachShape(branch) + " " + matchOffered(seek, anyRank) + " RETURN i LIMIT $bound }"
 	}
 	return strings.Join(counts, " + ")
 }

@@ -147,10 +147,8 @@ func (w *jsonWalker) value(depth int) (Value, error) {
 	case "true", "false":
 		return BoolValue(word == "true"), nil
 	}
-	if number, ok := NumberValue(word); ok {
-		return number, nil
-	}
-	return Value{}, errors.New("a number is too large")
+	number, _ := NumberValue(word) // every number of JSON is one of YAML
+	return number, nil
 }
 
 func (w *jsonWalker) collection(depth int) (Value, error) {

@@ -1,6 +1,7 @@
 package tosca
 
 import (
+	"errors"
 	"math"
 	"strconv"
 	"strings"
@@ -40,7 +41,7 @@ func parseNumber(text string) (Value, bool) {
 		}
 	}
 	f, err := strconv.ParseFloat(text, 64)
-	return FloatValue(f), err == nil
+	return FloatValue(f), err == nil || errors.Is(err, strconv.ErrRange) // too large is infinite
 }
 
 // isDecimal rules out what strconv reads and YAML does not, such as "inf" and "1_000".

@@ -27,6 +27,7 @@ type CapabilityShape struct {
 	Attributes         map[string]*Property
 	ValidSources       []TypeID
 	ValidRelationships []TypeID
+	Only               string // as in CapabilityDefinition
 }
 
 // Shape is worked out once, on first use.
@@ -79,6 +80,7 @@ type storedPart struct {
 	Attributes         map[string]storedProperty `json:"attributes,omitempty"`
 	ValidSources       []storedID                `json:"validSources,omitempty"`
 	ValidRelationships []storedID                `json:"validRelationships,omitempty"`
+	Only               string                    `json:"only,omitempty"`
 }
 
 type storedID struct {
@@ -126,6 +128,7 @@ func (w *shapeWriter) capability(c *CapabilityDefinition) storedPart {
 		t = &CapabilityType{}
 	}
 	part := w.part(&t.Type, c.Properties, c.Attributes)
+	part.Only = c.Only
 	part.ValidSources, part.ValidRelationships = storeIDs(c.ValidSources), storeIDs(c.ValidRelationships)
 	if part.ValidSources == nil {
 		part.ValidSources = storeIDs(t.ValidSources)
@@ -218,6 +221,7 @@ func (stored *storedShape) shape(encoded []byte) *Shape {
 			Attributes:         table.properties(c.Attributes),
 			ValidSources:       restoreIDs(c.ValidSources),
 			ValidRelationships: restoreIDs(c.ValidRelationships),
+			Only:               c.Only,
 		}
 	}
 	return s
