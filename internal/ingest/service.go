@@ -41,9 +41,7 @@ func (f *file) readService() {
 		}
 		f.assignRequirements(d.node, d.name, d.body)
 	}
-	if f.legacy {
-		f.followHosts(nodes)
-	}
+	f.followHosts(slices.DeleteFunc(nodes, func(d declaredNode) bool { return !d.follows }))
 	f.readGroups(n)
 	f.readWorkflows(n)
 	f.readPolicies(n)
@@ -129,6 +127,7 @@ type declaredNode struct {
 	node       *tosca.NodeTemplate
 	name, body *yaml.Node
 	reopened   bool
+	follows    bool // it may take its count from its host
 }
 
 func (f *file) declareNodes(service *yaml.Node) []declaredNode {
@@ -138,7 +137,7 @@ func (f *file) declareNodes(service *yaml.Node) []declaredNode {
 		if existing := t.NodesByName[name.Value]; existing != nil {
 			if node := f.reopen(existing, name, n); node != nil {
 				t.NodesByName[name.Value] = node
-				nodes = append(nodes, declaredNode{node, name, n, true})
+				nodes = append(nodes, declaredNode{node: node, name: name, body: n, reopened: true, follows: existing.Follows != ""})
 			}
 			continue
 		}
@@ -152,7 +151,7 @@ func (f *file) declareNodes(service *yaml.Node) []declaredNode {
 		} else if n = copier.resolved(n, 0); n != nil {
 			if d := f.typeOf(nodeKind, name, n); d != nil {
 				node.Type = d.node
-				nodes = append(nodes, declaredNode{node, name, n, false})
+				nodes = append(nodes, declaredNode{node: node, name: name, body: n, follows: f.legacy})
 			}
 		}
 	}

@@ -22,6 +22,7 @@ type unitTable struct {
 
 func (d *decl) readUnits() {
 	f, t := d.file, d.data
+	before := f.mistakes
 	own := get(d.body, "units", "prefixes", "canonical_unit", "data_type")
 	switch {
 	case t.Kind != tosca.Scalar:
@@ -35,7 +36,6 @@ func (d *decl) readUnits() {
 	case t.Units == nil:
 		f.need(d.name, d.body, "units")
 	}
-	before := f.mistakes
 	d.readNumberType()
 	d.units.units = f.multipliers(get(d.body, "units"), d.units.units, d.units.number)
 	d.units.prefixes = f.multipliers(get(d.body, "prefixes"), d.units.prefixes, d.units.number)

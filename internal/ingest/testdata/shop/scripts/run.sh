@@ -1,0 +1,2 @@
+#!/bin/sh
+echo "$TOSCA_OPERATION"
