@@ -45,13 +45,17 @@ clean: ## Remove what was built
 help: ## List the targets
 	@awk -F':.*## ' '/^[a-z-]+:.*## / { printf "%-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
-.PHONY: generate check-generated
+.PHONY: generate check-generated test-protocol
 
 generate: ## Generate the GraphQL executor from graph/*.graphqls
 	$(GO) generate ./graph
 
 check-generated: generate ## Fail if the generated code was stale
 	git diff --exit-code -- graph
+
+test-protocol: ## Check the API with graphql-http, graphql-ws and standardwebhooks (needs Node.js)
+	cd internal/server/testdata/protocol && npm ci --ignore-scripts --loglevel=error
+	$(GO) run ./internal/localdb/withdb $(GO) test -tags tools -run '^TestProtocols$$' ./internal/server
 
 .PHONY: web web-check test-browser bench
 

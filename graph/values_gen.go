@@ -477,7 +477,7 @@ type RunProgress struct {
 	Cursor string `json:"cursor"`
 	// The run as it is now.
 	Run *Run `json:"run"`
-	// The steps that have started or ended since the item before.
+	// The steps that have started or ended since the item before, without their `after`.
 	Steps []*Step `json:"steps"`
 }
 

@@ -90,8 +90,6 @@ func instanceParts(field string) store.Parts {
 		return store.PartType
 	case "types":
 		return store.PartShape
-	case "state":
-		return store.PartState
 	case "healthy", "cordoned", "imported", "leaving":
 		return store.PartFlags
 	case "observedAt":

@@ -133,11 +133,13 @@ func joinTests(tests []string, operator, none string) string {
 }
 
 func (t *translation) facts(f *Filter, i string) (tests []string) {
+	// These two are tested in the key, which an index gives without a read of the instance.
 	if f.Service != nil {
-		tests = append(tests, i+".service = "+t.bind(*f.Service))
+		tests = append(tests, i+".key STARTS WITH "+t.bind(serviceKeyPrefix(*f.Service)))
 	}
 	if f.Node != nil {
-		tests = append(tests, "("+i+".node = "+t.bind(*f.Node)+" OR "+i+".node ENDS WITH "+t.bind("/"+*f.Node)+")")
+		name := *f.Node + keySeparator
+		tests = append(tests, "("+i+".key CONTAINS "+t.bind(keySeparator+name)+" OR "+i+".key CONTAINS "+t.bind("/"+name)+")")
 	}
 	if f.Type != nil || f.CapabilityType != nil {
 		tests = append(tests, i+".shape IN "+t.bind(digestsWhere(t.types, f.admits)))
@@ -182,7 +184,7 @@ func digestsWhere(types []*tosca.Shape, keep func(*tosca.Shape) bool) []string {
 }
 
 // siftParts are what sift needs of an instance.
-const siftParts = PartID | PartShape | PartState | PartFlags | PartProperties | PartAttributes | PartCapabilities
+const siftParts = PartID | PartShape | PartFlags | PartProperties | PartAttributes | PartCapabilities
 
 // maxSiftedLinks bounds the relationships that sift reads for one test of one batch.
 const maxSiftedLinks = 200_000

@@ -104,7 +104,8 @@ func (s *search) allBounds(parts []Within, after string) [][]string {
 // match is clauses that bind i to each instance that may pass, among the keys that the variable bounds
 // spans. With first, only the first $limit by key are bound, and no more are read.
 func (s *search) match(first bool) string {
-	where := " WHERE i.key >= bounds[0] AND i.key < bounds[1] AND " + s.condition
+	// The planner must seek the bounds, and not some other test of the key that the condition has.
+	where := " WHERE i.key >= bounds[0] AND i.key < bounds[1] AND coalesce(" + s.condition + ", false)"
 	firstBy := func(order string) string {
 		if first {
 			return " WITH i ORDER BY " + order + " LIMIT $limit"
@@ -154,9 +155,14 @@ func (e *Env) List(ctx context.Context, l Listing) ([][]*Found, error) {
 // eachBounds starts a statement that has a row for each of $bounds.
 const eachBounds = "UNWIND $bounds AS bounds "
 
-func (e *Env) readPages(ctx context.Context, s *search, bounds [][]string, limit int, look Look) ([][]*Found, error) {
+// pages is the statement that reads a page within each of the bounds.
+func (s *search) pages(bounds [][]string, limit int, look Look) string {
 	s.binder["bounds"], s.binder["limit"], s.binder["fanOut"] = bounds, limit, look.fanOut(limit*len(bounds))
-	rows, err := e.read(ctx, eachBounds+"CALL (bounds) { "+s.match(true)+" RETURN collect(["+look.columns("i")+"]) AS page } RETURN page", s.binder)
+	return eachBounds + "CALL (bounds) { " + s.match(true) + " RETURN collect([" + look.columns("i") + "]) AS page } RETURN page"
+}
+
+func (e *Env) readPages(ctx context.Context, s *search, bounds [][]string, limit int, look Look) ([][]*Found, error) {
+	rows, err := e.read(ctx, s.pages(bounds, limit, look), s.binder)
 	pages := make([][]*Found, len(rows))
 	for n, r := range rows {
 		pages[n] = look.readAll(r.rows(0))

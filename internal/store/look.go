@@ -11,12 +11,11 @@ import (
 // a read of its own, so a question names those that it needs.
 type Parts uint32
 
-// The parts. An instance's key, and a relationship's requirement and index, are always read.
+// The parts. An instance's key and state, and a relationship's requirement and index, are always read.
 const (
 	PartID Parts = 1 << iota
 	PartType
 	PartShape
-	PartState
 	PartFlags
 	PartProperties
 	PartAttributes
@@ -78,7 +77,6 @@ var foundColumns = []column[Found]{
 	{PartID, "@.id", func(f *Found, r row, n int) { f.ID = r.text(n) }},
 	{PartType, "@.type", func(f *Found, r row, n int) { f.Type = r.text(n) }},
 	{PartShape, "@.shape", func(f *Found, r row, n int) { f.Shape = r.text(n) }},
-	{PartState, "@.state", func(f *Found, r row, n int) { f.State = topology.State(r.text(n)) }},
 	{PartFlags, "@.flags", func(f *Found, r row, n int) { f.Flags = topology.Flags(r.int(n)) }},
 	{PartProperties, "@.properties", func(f *Found, r row, n int) { f.Properties = r.text(n) }},
 	{PartAttributes, "@.attributes", func(f *Found, r row, n int) { f.Attributes = r.text(n) }},
@@ -136,21 +134,21 @@ func readColumns[T any](columns []column[T], parts Parts, into *T, r row) row {
 // has Targets, the statement needs the parameter $fanOut.
 func (l Look) columns(i string) string {
 	list := i + ".key" + listColumns(foundColumns, l.Parts, i)
-	if l.Targets == nil {
-		return list
+	if l.Targets != nil {
+		r, target := i+"r", i+"t"
+		list += ", CASE WHEN COUNT { (" + i + ")-->() } <= $fanOut THEN [(" + i + ")-[" + r + ":" + uses + "]->(" + target + ") | [" +
+			l.Targets.linkColumns(r, target) + "]] END"
 	}
-	r, target := i+"r", i+"t"
-	return list + ", CASE WHEN COUNT { (" + i + ")-->() } <= $fanOut THEN [(" + i + ")-[" + r + ":" + uses + "]->(" + target + ") | [" +
-		l.Targets.linkColumns(r, target) + "]] END"
+	return list + ", " + lastColumn(i, "state")
 }
 
 func (l Look) linkColumns(r, far string) string {
-	return r + ".requirement, " + r + ".index" + listColumns(linkColumns, l.Parts, r) + ", " + l.columns(far)
+	return r + ".requirement" + listColumns(linkColumns, l.Parts, r) + ", " + lastColumn(r, "index") + ", " + l.columns(far)
 }
 
 func (l Look) read(r row) *Found {
 	f := &Found{}
-	f.Key = r.text(0)
+	f.Key, f.State = r.text(0), topology.State(r.text(len(r)-1))
 	r = readColumns(foundColumns, l.Parts, f, r[1:])
 	if l.Targets == nil || r[0] == nil {
 		return f
@@ -174,8 +172,9 @@ func (l Look) readAll(rows []row) []*Found {
 }
 
 func (l Look) readLink(r row, near string, incoming bool) (link Link) {
-	link.Requirement, link.Index = r.text(0), r.int(1)
-	link.Far = l.read(readColumns(linkColumns, l.Parts, &link, r[2:]))
+	link.Requirement = r.text(0)
+	r = readColumns(linkColumns, l.Parts, &link, r[1:])
+	link.Index, link.Far = r.int(0), l.read(r[1:])
 	link.SourceKey, link.TargetKey = near, link.Far.Key
 	if incoming {
 		link.SourceKey, link.TargetKey = link.Far.Key, near
