@@ -27,7 +27,7 @@ type Env struct {
 // Env is one environment. It costs no round trip.
 func (o *Orchestrator) Env(name string) *Env {
 	e := &Env{o: o, name: name, store: o.store.Env(name)}
-	e.planner = &plan.Planner{
+	e.planner = &plan.Planner{Check: o.runner.Check,
 		Reader: e.store, Inventory: e.store, Catalog: e,
 		Invoke: func(ctx context.Context, service string, f *tosca.Function, args []tosca.Value) (tosca.Value, error) {
 			return o.runner.Invoke(ctx, name, service, f, args)

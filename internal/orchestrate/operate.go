@@ -105,7 +105,7 @@ func (x *execution) operate(ctx context.Context, r *result, job *plan.Job, log *
 		Environment: x.env.name, Service: service.Name, Instance: s.Instance, Target: s.Target, Hosts: job.Hosts,
 		Operation: job.Operation, StepKey: s.part.Key + "-" + strconv.Itoa(s.position),
 		Implementation: job.Implementation, Artifacts: job.Artifacts,
-		Inputs: job.Inputs, Outputs: job.Outputs, Grants: service.Spec.Grants, Log: log,
+		Context: job.Context, Inputs: job.Inputs, Outputs: job.Outputs, Grants: service.Spec.Grants, Log: log,
 		Secrets:  tosca.MapValue(service.Spec.Inputs).Secrets(),
 		Topology: func(ctx context.Context) (*operation.Topology, error) { return x.env.topology(ctx, service.Name) },
 	}

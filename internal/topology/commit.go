@@ -10,10 +10,6 @@ type Plan struct {
 	Notes    []string
 	Commit   Commit
 	Steps    []Step
-	// Implementations are the distinct artifacts that the steps run, so that their tools can be checked.
-	Implementations []*tosca.Implementation
-	// Elsewhere are those that may run on a host with an address.
-	Elsewhere map[*tosca.Implementation]bool
 }
 
 // Action is what a plan does to an instance or a relationship.

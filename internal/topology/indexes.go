@@ -88,3 +88,12 @@ func (s Indexes) Resize(n int) Indexes {
 	}
 	return kept
 }
+
+// Of is the set of the given indexes.
+func Of(indexes []int) Indexes {
+	each := make(Indexes, len(indexes))
+	for n, index := range indexes {
+		each[n] = Range{index, index + 1}
+	}
+	return each.Plus(nil)
+}

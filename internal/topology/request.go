@@ -134,4 +134,6 @@ type Task struct {
 	Remade map[string]string
 	// Gone says that Instances no longer exist in the world, so no operation may touch them.
 	Gone bool
+	// Broken says that Instances are being healed, so a teardown that fails on them stops nothing.
+	Broken bool
 }

@@ -63,13 +63,14 @@ type Work struct {
 	// Template and Additions declare the node.
 	Template  string
 	Additions []string
+	// Outer is the id of the substituted instance that the template implements, if it does.
+	Outer string
 	// Interface and Operation name what runs. Workflow, Step and Activity place it in a workflow or,
 	// if Policy is set, in that policy's trigger Step.
 	Interface, Operation string
 	Workflow, Policy     string
 	Step                 string
 	Activity             int
-	Group                string
 	// Requirement and Assignment find a relationship's definitions.
 	Requirement string
 	Assignment  int

@@ -38,6 +38,12 @@ func (p Place) Holdings() *Holdings {
 	return nil
 }
 
+// Owner is what SELF means in the place's expressions: for a capability, its instance.
+func (p Place) Owner() Place {
+	p.Capability = ""
+	return p
+}
+
 // Stored reads a value that the place holds.
 func (p Place) Stored(reading tosca.Reading, name string) tosca.Value {
 	held := p.Holdings()
@@ -52,7 +58,7 @@ func (p Place) Stored(reading tosca.Reading, name string) tosca.Value {
 		if value, ok := held.Properties[name]; ok {
 			return value
 		}
-		return p.intrinsic(name)
+		return p.Intrinsic(name)
 	case reading == tosca.ReadNodeIndex && p.Relationship != nil:
 		return tosca.IntValue(int64(p.Relationship.Source.Address.Index))
 	case reading == tosca.ReadNodeIndex:
@@ -65,8 +71,8 @@ func (p Place) Stored(reading tosca.Reading, name string) tosca.Value {
 	return tosca.Value{}
 }
 
-// intrinsic gives the attributes that the Simple Profile leaves to the orchestrator.
-func (p Place) intrinsic(name string) tosca.Value {
+// Intrinsic gives the attributes that the Simple Profile leaves to the orchestrator.
+func (p Place) Intrinsic(name string) tosca.Value {
 	if p.Relationship == nil && p.Capability == "" {
 		switch name {
 		case "tosca_id":
@@ -89,7 +95,7 @@ func (p Place) Available(name string, size tosca.Value) tosca.Value {
 		}
 		return size
 	}
-	return size.WithNumber(whole - p.Instance.Capabilities[p.Capability].Allocated[name])
+	return size.WithNumber(tosca.Tidy(whole - p.Instance.Capabilities[p.Capability].Allocated[name]))
 }
 
 // View is the place as the evaluator sees it.

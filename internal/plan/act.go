@@ -1,0 +1,223 @@
+package plan
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"example.com/inventory/internal/topology"
+	"example.com/inventory/internal/tosca"
+)
+
+// act adds the steps of a request that runs operations, or moves others, without changing what the
+// service wants.
+func (b *builder) act() {
+	if b.request.Verb == topology.Mend {
+		b.react()
+		return
+	}
+	action := map[topology.Verb]func(after step){
+		topology.Workflow: b.runWorkflow, topology.Call: b.callAll, topology.Refresh: b.refresh, topology.Drain: b.drain,
+	}[b.request.Verb]
+	if action != nil {
+		begin := b.mark(topology.End{}, "begin")
+		for _, d := range b.order {
+			b.sequence(b.track(d.ID).started, begin, courtesy)
+		}
+		action(begin)
+	}
+}
+
+func (b *builder) runWorkflow(after step) {
+	name, workflows := b.request.Name, b.top.template.Workflows
+	w := workflows[name]
+	switch {
+	case name == "deploy" || name == "undeploy":
+		b.fail(topology.Refuse(topology.Invalid, "the workflow %s runs by `inventory %s`", name, name))
+	case w == nil:
+		b.runGenerated(name, after)
+	default:
+		given, err := readGiven(w.Inputs, b.request.Inputs)
+		b.fail(err)
+		if arguments, err := complete(w.Inputs, given); err == nil && w.Precondition != nil {
+			holds, err := w.Precondition.Eval(tosca.Context{Scope: b.top.with(arguments)})
+			if b.fail(err); holds.IsKnown() && !holds.IsTrue() {
+				b.fail(topology.Refuse(topology.Invalid, "the precondition of the workflow %s does not hold: %s", name, w.Precondition))
+			}
+		}
+		b.perform(flow{scope: b.top}, w, given, after)
+	}
+}
+
+// generated returns the operations that interface types list for a workflow, or nil.
+func generated(interfaces map[string]*tosca.Interface, workflow string) (ops []*operation) {
+	for _, name := range slices.Sorted(maps.Keys(interfaces)) {
+		in := interfaces[name]
+		for _, listedName := range listed(in, workflowKey+workflow) {
+			if op := in.Operations[listedName]; op != nil {
+				ops = append(ops, newOperation(in, op, phase(op.Name)))
+			}
+		}
+	}
+	return ops
+}
+
+// sites returns the service's live instances, or those with the given ids, with their definitions.
+func (b *builder) sites(ids []string) (sites []site) {
+	instances, err := b.stored.all(ids)
+	if ids == nil {
+		instances, err = b.stored.loadService(b.service.Name)
+	}
+	b.fail(err)
+	for _, i := range slices.SortedFunc(slices.Values(instances), byAddress) {
+		s, n, err := b.locate(i)
+		if b.fail(err); n != nil && !i.Flags.Has(topology.Leaving|topology.Hidden) {
+			sites = append(sites, site{s, n, topology.Place{Instance: i}})
+		}
+	}
+	return sites
+}
+
+// inOrder runs something on each site, targets before their sources.
+func (b *builder) inOrder(sites []site, after step, run func(at site, after step) step) {
+	stretches := make(map[string]stretch, len(sites))
+	for _, at := range sites {
+		in := b.mark(at.place.Instance.End(), "ready", after)
+		stretches[at.id()] = stretch{in, run(at, in)}
+	}
+	for _, at := range sites {
+		for _, r := range at.place.Instance.Outgoing {
+			if r.Kind != tosca.Association {
+				b.sequence(stretches[r.Target.ID].out, stretches[at.id()].in, firm)
+			}
+		}
+	}
+}
+
+func (b *builder) runGenerated(name string, after step) {
+	found := slices.ContainsFunc(b.top.outline.order, func(n *node) bool { return generated(n.Interfaces, name) != nil })
+	b.inOrder(b.sites(nil), after, func(at site, after step) step {
+		for _, op := range generated(at.node.Interfaces, name) {
+			found, after = true, b.callWithInputs(at, op, after)
+		}
+		return after
+	})
+	if !found {
+		names := slices.Sorted(maps.Keys(b.top.template.Workflows))
+		b.fail(topology.Refuse(topology.NotFound, "the service %s has no workflow %s; its template has [%s]", b.service.Name, name, strings.Join(names, ", ")))
+	}
+}
+
+// callWithInputs runs an operation with the request's inputs in place of its own.
+func (b *builder) callWithInputs(at site, op *operation, after step) step {
+	definitions := slices.Collect(maps.Values(op.Inputs))
+	for _, name := range slices.Concat(slices.Collect(maps.Keys(b.request.Inputs.Texts)), slices.Collect(maps.Keys(b.request.Inputs.Values))) {
+		if op.Inputs[name] == nil {
+			definitions = append(definitions, &tosca.Property{Name: name, Type: untypedInput(b.request.Inputs, name)})
+		}
+	}
+	given, err := readGiven(definitions, b.request.Inputs)
+	b.fail(err)
+	exprs := map[string]*tosca.Expr{}
+	for name, v := range given {
+		exprs[name] = tosca.Literal(v)
+	}
+	last := b.call(flow{scope: at.scope}, at, op, exprs, "", after)
+	if s := b.steps[last]; s.Kind == topology.Operate && s.Work.Workflow == "" && last != after {
+		s.Work.Inputs = given
+	}
+	return last
+}
+
+// untypedInput keeps bare text as text.
+func untypedInput(inputs topology.Inputs, name string) *tosca.DataType {
+	if _, ok := inputs.Texts[name]; ok {
+		return tosca.Builtin("string")
+	}
+	return nil
+}
+
+func (b *builder) callAll(after step) {
+	ids := b.request.Instances
+	if ids == nil {
+		i, err := b.instanceAt(b.request.Address)
+		if b.fail(err); i == nil {
+			return
+		}
+		ids = []string{i.ID}
+	}
+	found, named := false, map[string]bool{}
+	for _, id := range ids {
+		named[id] = true
+	}
+	// An order between two of them may lead through instances that are not called.
+	if len(ids) > 1 {
+		ids = nil
+	}
+	b.inOrder(b.sites(ids), after, func(at site, after step) step {
+		op := findOperation(at.node.Interfaces, b.request.Name, false)
+		if op == nil || !named[at.id()] {
+			return after
+		}
+		last := b.callWithInputs(at, op, after)
+		found = found || last != after
+		return last
+	})
+	if !found {
+		b.fail(topology.Refuse(topology.NotFound, "no instance that was named implements the operation %s", b.request.Name))
+	}
+}
+
+// checksKey marks an artifact type that can compare what it made with the world.
+const checksKey = "inventory.checks"
+
+// checks are a node's check operations, or else those of its create operations that can check.
+func (n *node) checks() []*operation {
+	if len(n.life[check]) > 0 {
+		return n.life[check]
+	}
+	return slices.DeleteFunc(slices.Clone(n.life[create]), func(op *operation) bool {
+		primary := op.Implementation.Primary
+		return primary == nil || primary.Type == nil || primary.Type.Metadata[checksKey].Reveal() != "true"
+	})
+}
+
+func (b *builder) refresh(after step) {
+	for _, at := range b.sites(nil) {
+		i := at.place.Instance
+		if restingState(i) != topology.Started || i.Implementation != "" {
+			continue
+		}
+		last := after
+		for n, op := range at.node.checks() {
+			checking := *op
+			checking.phase = check
+			last = b.operate(at, &checking, "", true, last)
+			s := b.steps[last]
+			s.Name, s.Work.Pending = string(check), []string{everything}
+			s.Fail = []topology.Edit{{Instance: i.ID, Set: topology.Unhealthy, Seen: b.now}}
+			if s.Done[0].Seen = b.now; n == 0 {
+				s.Done[0].Clear = topology.Unhealthy
+			}
+			b.stirred = append(b.stirred, i.ID)
+		}
+	}
+}
+
+// drain has other services move off an instance, once it is known that they all can.
+func (b *builder) drain(after step) {
+	i, err := b.instanceAt(b.request.Address)
+	if b.fail(err); i == nil {
+		return
+	}
+	b.fail(b.stored.loadUsers(i))
+	services, _ := b.users(i.ID, func(*topology.Relationship) bool { return true })
+	tasks := make([]topology.Task, len(services))
+	for n, service := range services {
+		// In the order of the rehearsal, so that each finds the room that it found then.
+		tasks[n] = topology.Task{Service: service, Kind: topology.Vacate, Instances: []string{i.ID}}
+		after = b.tell(i.End(), "move", tasks[n], after)
+	}
+	b.elsewhere, err = b.rehearseDrain(services, tasks)
+	b.fail(err)
+}

@@ -1,0 +1,301 @@
+package plan
+
+import (
+	"slices"
+
+	"example.com/inventory/internal/topology"
+	"example.com/inventory/internal/tosca"
+)
+
+// builder turns a pass's drafts and doomed instances into steps.
+type builder struct {
+	*pass
+	*dag
+
+	tracks map[string]*track
+	cuts   []*cut
+	// parting is the first step of each relationship's removal; released have let go of their allocations.
+	parting  map[string]step
+	released []*topology.Relationship
+	// calls are the operations whose arguments are worked out once every step exists.
+	calls   []call
+	setting map[setter]step
+	earlier map[int]*world // by revision
+	checked map[*tosca.Implementation]bool
+	// tasks are stored with the commit.
+	tasks []topology.Task
+	// elsewhere are the changes that a drain brings about in other services.
+	elsewhere []topology.Difference
+	// stirred are the instances whose attributes or health a workflow may change.
+	stirred []string
+	// deferred add the steps that wait for attributes, once their setters exist.
+	deferred []func()
+	err      error
+}
+
+// track is the milestones of one instance. Any may be none.
+type track struct {
+	// It goes out of service at out, and begins to stop at stopping.
+	out, stopping, stopped, gone step
+	// Nothing is made before ready. It is back once it has started and its users are connected.
+	ready, started, back step
+	chain                []phased
+	// custom is the scope whose own workflow takes the place of its lifecycle.
+	custom *scope
+	// climbing and climbed begin and end its lifecycle, where that workflow delegates it.
+	climbing, climbed step
+	// connections are the last steps of its relationships, and reconnections those of its users'.
+	connections, reconnections []step
+	// inside waits for what implements it, and wired for its ports.
+	inside, wired step
+	// state is the one that a workflow has left it in so far.
+	state topology.State
+}
+
+type phased struct {
+	phase phase
+	step  step
+}
+
+type call struct {
+	site site
+	op   *operation
+	step step
+}
+
+func (b *builder) track(id string) *track {
+	if b.tracks[id] == nil {
+		b.tracks[id] = &track{}
+	}
+	return b.tracks[id]
+}
+
+// fail keeps the first error, so that building reads as the order it lays down.
+func (b *builder) fail(err error) {
+	if b.err == nil {
+		b.err = err
+	}
+}
+
+func (b *builder) mark(at topology.End, name string, after ...step) step {
+	return b.add(&topology.Step{Kind: topology.Mark, Name: name, Instance: at}, after...)
+}
+
+func (b *builder) edits(s step, edits ...topology.Edit) step {
+	b.steps[s].Done = append(b.steps[s].Done, edits...)
+	return s
+}
+
+func (p *pass) build() (*builder, error) {
+	b := &builder{
+		pass: p, dag: newDAG(), tracks: map[string]*track{}, setting: map[setter]step{}, parting: map[string]step{},
+		earlier: map[int]*world{}, checked: map[*tosca.Implementation]bool{},
+	}
+	for _, stage := range []func(){b.tearDownAll, b.bringUpAll, b.connectAll, b.roll, b.tellOthers, b.supplyAll, b.act, b.conclude} {
+		if stage(); b.err != nil {
+			return nil, b.err
+		}
+	}
+	return b, nil
+}
+
+// pastSite is an instance as the revision that made it defined it. Its node may be nil.
+func (b *builder) pastSite(i *topology.Instance) site {
+	w := b.earlier[i.Revision]
+	if w == nil {
+		var err error
+		if w, err = b.planner.worldAt(b.ctx, b.stored, b.before, i.Revision); err != nil {
+			b.fail(err)
+			return site{}
+		}
+		w.past, b.earlier[i.Revision] = true, w
+	}
+	s, n, err := w.locate(i)
+	b.fail(err)
+	return site{s, n, topology.Place{Instance: i}}
+}
+
+// work is how a step finds its definitions again.
+func (s *scope) work() *topology.Work {
+	w := &topology.Work{Revision: s.service.Revision, Template: s.template.Digest}
+	if s.outer == nil {
+		w.Template, w.Additions = s.service.Spec.Template, s.service.Spec.Additions
+	} else {
+		w.Outer = s.outer.ID
+	}
+	return w
+}
+
+// stepAt is a step on an instance or a relationship.
+func stepAt(at site, kind topology.StepKind, name string) *topology.Step {
+	s := &topology.Step{Kind: kind, Name: name, Work: at.scope.work()}
+	if r := at.place.Relationship; r != nil {
+		s.Instance, s.Target, s.Relationship = r.Source, r.Target, r.ID
+		s.Work.Requirement, s.Work.Assignment = r.Requirement, r.Assignment
+	} else if at.place.Instance != nil {
+		s.Instance = at.place.Instance.End()
+	}
+	return s
+}
+
+// progress is how an operation of each phase shows while it runs, and what it leaves.
+func progress(p phase) (begin, done topology.Edit) {
+	switch p {
+	case create:
+		return topology.Edit{State: topology.Creating, Set: topology.Made}, topology.Edit{State: topology.Created}
+	case configure:
+		return topology.Edit{State: topology.Configuring, Set: topology.Made}, topology.Edit{State: topology.Configured}
+	case modify:
+		begin.State = topology.Configuring
+	case start:
+		begin = topology.Edit{State: topology.Starting, Set: topology.Made | topology.Running}
+	case stop:
+		begin.State = topology.Stopping
+	case destroy:
+		begin.State = topology.Deleting
+	case addTarget, addSource:
+		begin.Set = topology.Running
+	}
+	return begin, done
+}
+
+// operate adds the step that runs an operation. Its arguments are the caller's to settle.
+func (b *builder) operate(at site, op *operation, host string, tolerant bool, after ...step) step {
+	s := stepAt(at, topology.Operate, op.Name)
+	s.Work.Interface, s.Work.Operation, s.Tolerant = op.in.Name, op.Name, tolerant
+	begin, done := progress(op.phase)
+	if at.place.Relationship != nil {
+		begin.State, done.State = "", ""
+	}
+	here := editAt(at.place)
+	if begin.Instance, begin.Relationship = here.Instance, here.Relationship; begin.State != "" || begin.Set != 0 {
+		s.Begin = []topology.Edit{begin}
+	}
+	done.Instance, done.Relationship = here.Instance, here.Relationship
+	s.Done = []topology.Edit{done}
+	if !tolerant {
+		s.Fail = []topology.Edit{{Instance: s.Instance.ID, State: topology.Error}}
+	}
+	settings, err := at.scope.settings(at.scope.outline.policy(at.node, "Retry"))
+	retries, _ := settings["retries"].Int()
+	s.Retries = int(retries)
+	b.fail(err)
+	b.situate(s, at, op, host)
+	added := b.add(s, after...)
+	b.setting[setter{at.id(), op.key}] = added
+	return added
+}
+
+// situate finds the hosts on which an operation may run, and checks that it can run at all.
+func (b *builder) situate(s *topology.Step, at site, op *operation, host string) {
+	if host == "" {
+		host = op.Implementation.Host
+	}
+	hosts, err := at.hosts(op, host)
+	for _, i := range hosts {
+		s.Work.Hosts = append(s.Work.Hosts, i.ID)
+	}
+	if err == nil && !s.Tolerant && b.planner.Check != nil && (!b.checked[op.Implementation] || len(hosts) > 0) {
+		b.checked[op.Implementation] = len(hosts) == 0
+		if err = b.planner.Check(op.Implementation, b.spec.Grants, hosts); err != nil {
+			err = topology.Refuse(topology.Invalid, "%s cannot run %s: %w", s.Instance.Address, op.Name, err)
+		}
+	}
+	b.fail(err)
+}
+
+// hosts returns, nearest first, the instances that can have an address at which the operation runs.
+func (s site) hosts(op *operation, keyword string) ([]*topology.Instance, error) {
+	from, itself := s.place.Instance, keyword == tosca.KeySelf
+	if r := s.place.Relationship; r != nil {
+		end := r.Source
+		if keyword == tosca.KeyTarget || keyword != tosca.KeySource && op.onTarget() {
+			end = r.Target
+		}
+		var err error
+		if from, err = s.scope.Instance(end.ID); err != nil {
+			return nil, err
+		}
+		itself = true
+	}
+	if from == nil || keyword == "ORCHESTRATOR" {
+		return nil, nil
+	}
+	chain, err := topology.Hosts(s.scope, from)
+	if itself {
+		chain = append([]*topology.Instance{from}, chain...)
+	}
+	if notYet(err) {
+		err = nil // it waits for its host, so the step is left for later
+	}
+	return slices.DeleteFunc(chain, func(i *topology.Instance) bool { return !topology.Reachable(i.Shape) }), err
+}
+
+// ascend adds an operation of the wanted graph.
+func (b *builder) ascend(at site, op *operation, after ...step) step {
+	s := b.operate(at, op, "", false, after...)
+	b.calls = append(b.calls, call{at, op, s})
+	return s
+}
+
+// descend adds a chain of operations on what is stored. Their arguments are taken now, while all
+// that they read is still there, but for those that one of them will set.
+func (b *builder) descend(at site, ops []*operation, tolerant bool, after step) step {
+	returns := false
+	for _, op := range ops {
+		after = b.operate(at, op, "", tolerant, after)
+		args, err := at.argumentsOf(op, nil, nil)
+		if !tolerant {
+			b.fail(err)
+		}
+		work := b.steps[after].Work
+		work.Inputs = args.inputs()
+		for name, trace := range args.traces {
+			if returns && slices.ContainsFunc(trace, func(s slot) bool { return s.id == at.id() }) {
+				work.Pending = append(work.Pending, name)
+			}
+		}
+		returns = returns || len(op.Outputs) > 0
+	}
+	return after
+}
+
+// conclude adds the steps that end a plan: its outputs, and another look at what had to wait.
+func (b *builder) conclude() {
+	for _, add := range b.deferred {
+		add()
+	}
+	var outputs tosca.Values
+	trace, err := b.traced(func() (err error) {
+		if !b.spec.Gone && !b.spec.Imported {
+			outputs, err = b.top.outputs()
+		}
+		return err
+	})
+	b.fail(err)
+	if b.service.Outputs = known(outputs); len(b.service.Outputs) < len(outputs) {
+		b.waitFor(b.add(stepAt(site{scope: b.top}, topology.Evaluate, outputsStep)), trace)
+	}
+}
+
+// followUp adds, after all other steps, one that asks for another change.
+func followUp(steps []topology.Step, name string, request *topology.Request) []topology.Step {
+	followed := make([]bool, len(steps))
+	for _, s := range steps {
+		for _, on := range s.After {
+			followed[on] = true
+		}
+	}
+	last := topology.Step{Kind: topology.Change, Name: name, Work: &topology.Work{Request: request}}
+	for n := range steps {
+		if !followed[n] {
+			last.After = append(last.After, n)
+		}
+	}
+	return append(steps, last)
+}
+
+// postponedError says what could not be settled though nothing is left to run.
+func (b *builder) postponedError() error {
+	return topology.Refuse(topology.Cycle, "these wait for values that no step can set before them:\n  %s", abridge(b.postponed))
+}

@@ -1,0 +1,265 @@
+package plan
+
+import (
+	"maps"
+	"slices"
+
+	"example.com/inventory/internal/topology"
+	"example.com/inventory/internal/tosca"
+)
+
+// writes are the instances and relationships that a plan writes, as the steps that it can carry out
+// at once leave them.
+type writes struct {
+	instances     map[string]*topology.Instance
+	relationships map[string]*topology.Relationship
+	deleted       map[string]bool
+	tasks         []topology.Task
+}
+
+// take carries a mark out in memory, unless it touches what the plan does not write.
+func (w *writes) take(s *topology.Step) bool {
+	for _, e := range s.Done {
+		if e.Relationship == "" && w.instances[e.Instance] == nil || e.Relationship != "" && w.relationships[e.Relationship] == nil {
+			return false
+		}
+	}
+	for _, e := range s.Done {
+		switch {
+		case e.Relationship != "":
+			w.deleted[e.Relationship] = e.Delete
+			e.ApplyToRelationship(w.relationships[e.Relationship])
+		case e.Delete:
+			w.deleted[e.Instance] = true
+		default:
+			e.ApplyTo(w.instances[e.Instance])
+		}
+	}
+	w.tasks = append(w.tasks, s.Tasks...)
+	return true
+}
+
+func (b *builder) finishPlan() (*topology.Plan, error) {
+	sorted, err := b.sorted()
+	if err != nil {
+		return nil, err
+	}
+	plan := &topology.Plan{Changes: append(b.describe(), b.elsewhere...), Notes: b.notes}
+	w := b.writes()
+	var left []*topology.Step
+	plan.Steps, left = b.reduce(sorted, w.take)
+	for _, s := range left {
+		if d := b.drafts[s.Instance.ID]; d != nil && !d.frozen && len(s.Done)+len(s.Begin) > 0 || d != nil && s.Kind == topology.Evaluate {
+			if !slices.ContainsFunc(d.Wants, func(w topology.Want) bool { return w.Kind == topology.Waiting }) {
+				d.Wants = append(d.Wants, topology.Want{Kind: topology.Waiting, Reason: d.Address.String() + " waits for what it needs"})
+			}
+		}
+	}
+	if err := b.addFollowUps(plan); err != nil {
+		return nil, err
+	}
+	commit := &plan.Commit
+	commit.Tasks, commit.TakesOver = w.tasks, !b.narrow && !b.request.Within
+	b.commitDrafts(commit, w)
+	b.commitDeletions(commit, w)
+	b.commitSelections(commit)
+	if err := b.commitCordons(commit); err != nil {
+		return nil, err
+	}
+	for _, id := range slices.Sorted(maps.Keys(b.guards)) {
+		commit.Guards = append(commit.Guards, b.guards[id])
+	}
+	if b.isChange(plan) {
+		commit.Service = b.service
+	}
+	plan.Affected = affected(plan)
+	return plan, nil
+}
+
+func (b *builder) writes() *writes {
+	w := &writes{
+		instances: make(map[string]*topology.Instance, len(b.order)+len(b.doomedList)), relationships: make(map[string]*topology.Relationship, len(b.links)),
+		deleted: map[string]bool{}, tasks: b.tasks,
+	}
+	for _, d := range b.order {
+		w.instances[d.ID] = d.Instance
+	}
+	for _, x := range b.doomedList {
+		leaving := *x.Instance
+		if leaving.Flags, leaving.Wants = leaving.Flags|topology.Leaving, nil; b.forget[x.ID] {
+			leaving.Flags &^= topology.Made | topology.Running
+		}
+		w.instances[x.ID] = &leaving
+	}
+	for id, l := range b.links {
+		w.relationships[id] = l.Relationship
+	}
+	for _, c := range b.cuts {
+		w.relationships[c.ID] = c.Relationship
+	}
+	return w
+}
+
+// addFollowUps has the run look again at what was postponed, and at what its operations report.
+func (b *builder) addFollowUps(plan *topology.Plan) error {
+	operates := slices.ContainsFunc(plan.Steps, func(s topology.Step) bool { return s.Kind == topology.Operate })
+	switch verb := b.request.Verb; {
+	case len(b.postponed) > 0 && operates && b.narrow:
+		plan.Steps = followUp(plan.Steps, "settle", &topology.Request{Verb: topology.Mend, Service: b.service.Name})
+	case len(b.postponed) > 0 && operates:
+		plan.Steps = followUp(plan.Steps, "settle", &topology.Request{Verb: topology.Settle, Service: b.service.Name})
+	case len(b.postponed) > 0 && (verb == topology.Deploy || verb == topology.Settle):
+		return b.postponedError()
+	}
+	stirred := slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(b.stirred))), func(id string) bool { return id == "" })
+	if len(stirred) > 0 && !b.spec.Gone {
+		task := topology.Task{Service: b.service.Name, Kind: topology.Observed, Instances: stirred}
+		plan.Steps = followUp(plan.Steps, "catch up", &topology.Request{Verb: topology.Mend, Service: b.service.Name, Tasks: []topology.Task{task}})
+	}
+	return nil
+}
+
+func (b *builder) commitDrafts(commit *topology.Commit, w *writes) {
+	for _, d := range b.order {
+		for _, l := range d.links {
+			if l.old == nil {
+				commit.Link = append(commit.Link, l.Relationship)
+			} else if !sameRelationship(l.old, l.Relationship) {
+				commit.Rewrite = append(commit.Rewrite, l.Relationship)
+			}
+		}
+		if d.old != nil && sameInstance(d.old, d.Instance) && !b.edited[string(d.Address.Path)] {
+			continue
+		}
+		if !d.frozen {
+			d.Revision = b.service.Revision
+		}
+		if template := d.scope.template; !d.frozen && !d.Flags.Has(topology.Imported) {
+			if d.Template = template.Digest; !slices.Contains(commit.Templates, template) {
+				commit.Templates = append(commit.Templates, template)
+			}
+		}
+		if d.old == nil {
+			commit.Create = append(commit.Create, d.Instance)
+		} else {
+			commit.Save = append(commit.Save, d.Instance)
+		}
+	}
+	for _, c := range b.cuts {
+		if w.deleted[c.ID] {
+			commit.Unlink = append(commit.Unlink, c.Relationship)
+		} else {
+			commit.Rewrite = append(commit.Rewrite, c.Relationship)
+		}
+	}
+}
+
+func (b *builder) commitDeletions(commit *topology.Commit, w *writes) {
+	for _, x := range b.doomedList {
+		b.guards[x.ID] = topology.Guard{ID: x.ID, Version: x.Version, Links: true, Linked: x.Linked}
+		if w.deleted[x.ID] {
+			commit.Delete = append(commit.Delete, x.Instance)
+		} else {
+			commit.Save = append(commit.Save, w.instances[x.ID])
+		}
+	}
+	for _, r := range b.released {
+		if !w.deleted[r.Source.ID] {
+			commit.Rewrite = append(commit.Rewrite, r)
+		}
+	}
+}
+
+func (b *builder) commitSelections(commit *topology.Commit) {
+	had := map[topology.Address]string{}
+	for _, s := range b.before.Selections {
+		if had[s.Alias] = s.Target.ID; b.selected[s.Alias].ID != s.Target.ID {
+			commit.Unselect = append(commit.Unselect, s)
+		}
+	}
+	b.service.Selections = nil
+	for _, alias := range slices.SortedFunc(maps.Keys(b.selected), topology.Address.Compare) {
+		s := topology.Selection{Alias: alias, Target: b.selected[alias]}
+		if b.service.Selections = append(b.service.Selections, s); had[alias] != s.Target.ID {
+			commit.Select = append(commit.Select, s)
+		}
+	}
+}
+
+// commitCordons writes the flag on an instance that the plan does not write anyway.
+func (b *builder) commitCordons(commit *topology.Commit) error {
+	for id, on := range b.cordon {
+		i, err := b.stored.Instance(id)
+		if err != nil {
+			return err
+		}
+		if b.drafts[id] == nil && b.doomed[id] == nil && cordon(i.Flags, on) != i.Flags {
+			changed := *i
+			changed.Flags = cordon(i.Flags, on)
+			commit.Save = append(commit.Save, &changed)
+		}
+		if b.request.Verb == topology.Drain {
+			b.guards[id] = topology.Guard{ID: id, Version: i.Version, Links: true, Linked: i.Linked}
+		}
+	}
+	return nil
+}
+
+// isChange reports whether there is anything to commit.
+func (b *builder) isChange(plan *topology.Plan) bool {
+	c, before, after := &plan.Commit, b.before, b.service
+	writes := len(c.Create) + len(c.Save) + len(c.Delete) + len(c.Link) + len(c.Rewrite) + len(c.Unlink) + len(c.Select) + len(c.Unselect)
+	return b.current == nil || writes+len(plan.Steps)+len(c.Tasks) > 0 || c.TakesOver && (before.Unfinished || after.Spec.Gone) ||
+		!sameWish(&before.Spec, &after.Spec) || !slices.Equal(before.Spec.Given, after.Spec.Given) ||
+		!slices.Equal(before.Spec.Awaited, after.Spec.Awaited) || !maps.EqualFunc(before.Nodes, after.Nodes, slices.Equal) ||
+		before.Spec.Grants.Network != after.Spec.Grants.Network || !slices.Equal(before.Spec.Grants.Credentials, after.Spec.Grants.Credentials) ||
+		!sameValues(before.Outputs, after.Outputs)
+}
+
+func affected(plan *topology.Plan) []string {
+	var services []string
+	add := func(tasks []topology.Task) {
+		for _, task := range tasks {
+			services = append(services, task.Service)
+		}
+	}
+	add(plan.Commit.Tasks)
+	for n := range plan.Steps {
+		add(plan.Steps[n].Tasks)
+	}
+	slices.Sort(services)
+	return slices.Compact(services)
+}
+
+func sameValues(a, b tosca.Values) bool { return maps.EqualFunc(a, b, same) }
+
+func sameHoldings(a, b topology.Holdings) bool {
+	return sameValues(a.Properties, b.Properties) && sameValues(a.Attributes, b.Attributes)
+}
+
+func sameRelationship(a, b *topology.Relationship) bool {
+	return a.Index == b.Index && a.Assignment == b.Assignment && a.Flags == b.Flags && maps.Equal(a.Allocation, b.Allocation) &&
+		sameHoldings(a.Holdings, b.Holdings) && sameValues(a.Applied, b.Applied)
+}
+
+func sameInstance(a, b *topology.Instance) bool {
+	return a.Address == b.Address && a.Shape.Digest == b.Shape.Digest && a.State == b.State && a.Flags == b.Flags &&
+		sameHoldings(a.Holdings, b.Holdings) && sameValues(a.Applied, b.Applied) && sameWants(a.Wants, b.Wants) &&
+		maps.EqualFunc(a.Capabilities, b.Capabilities, func(x, y *topology.Capability) bool {
+			return sameHoldings(x.Holdings, y.Holdings) && slices.Equal(x.Inner, y.Inner)
+		})
+}
+
+// sameWants passes over why a want is unmet, which changes with every candidate that comes or goes.
+func sameWants(a, b []topology.Want) bool {
+	count := map[topology.Want]int{}
+	for sign, wants := range map[int][]topology.Want{1: a, -1: b} {
+		for _, w := range wants {
+			if w.Kind != topology.Misfit {
+				w.Reason = ""
+			}
+			count[w] += sign
+		}
+	}
+	return !slices.ContainsFunc(slices.Collect(maps.Values(count)), func(n int) bool { return n != 0 })
+}

@@ -1,0 +1,278 @@
+package plan
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"example.com/inventory/internal/ingest"
+	"example.com/inventory/internal/topology"
+	"example.com/inventory/internal/tosca"
+)
+
+// edit turns the request into what the service wants.
+func (in *intent) edit() error {
+	r := in.request
+	if in.spec.Imported && slices.Contains([]topology.Verb{topology.Update, topology.Rollback, topology.Scale, topology.Add, topology.Heal, topology.Relink}, r.Verb) {
+		return topology.Refuse(topology.Invalid, "the service %s was imported, so only another import changes it", r.Service)
+	}
+	switch r.Verb {
+	case topology.Deploy, topology.Update:
+		return in.update()
+	case topology.Rollback:
+		return in.rollBack()
+	case topology.Scale:
+		return in.scale()
+	case topology.Add:
+		in.spec.Additions = append(slices.Clip(in.spec.Additions), r.Addition)
+		return in.readInputs(r.Inputs)
+	case topology.Remove:
+		return in.remove()
+	case topology.Undeploy:
+		in.spec.Gone, in.whole = true, true
+	case topology.Import:
+		return in.adopt()
+	case topology.Heal, topology.Cordon, topology.Uncordon, topology.Drain, topology.Forget, topology.Relink:
+		return in.maintain()
+	case topology.Call, topology.Refresh, topology.Workflow:
+		return in.takeOverIfSound()
+	case topology.Settle:
+		in.whole = true
+	case topology.Mend:
+		return in.hear()
+	default:
+		return topology.Refuse(topology.Invalid, "no such change: %q", r.Verb)
+	}
+	return nil
+}
+
+func (in *intent) template() (*tosca.Template, error) {
+	return in.planner.Catalog.Template(in.ctx, in.spec.Template, in.spec.Additions)
+}
+
+func (in *intent) update() error {
+	r := in.request
+	in.spec.Gone = false
+	if r.Template != "" {
+		in.spec.Template = r.Template
+	}
+	if r.Grants != nil {
+		in.spec.Grants = *r.Grants
+	}
+	if err := in.readInputs(r.Inputs); err != nil {
+		return err
+	}
+	if in.current == nil {
+		return nil
+	}
+	if err := in.rename(); err != nil {
+		return err
+	}
+	return in.carryCounts()
+}
+
+// readInputs takes the inputs that are given, keeps those that were, and gives the rest their defaults.
+func (in *intent) readInputs(inputs topology.Inputs) error {
+	template, err := in.template()
+	if err != nil {
+		return err
+	}
+	if err := ingest.Deployable(template).Err(); err != nil {
+		return &topology.Refusal{Code: topology.Invalid, Err: err}
+	}
+	given, err := readGiven(template.Inputs, inputs)
+	if err != nil {
+		return err
+	}
+	for _, name := range in.spec.Given {
+		if _, again := given[name]; !again {
+			given.Set(name, in.spec.Inputs[name])
+		}
+	}
+	if in.spec.Inputs, err = complete(template.Inputs, given); err != nil {
+		return err
+	}
+	maps.DeleteFunc(given, func(name string, _ tosca.Value) bool { return in.spec.Inputs[name].IsAbsent() })
+	in.spec.Given = slices.Sorted(maps.Keys(given))
+	return nil
+}
+
+// readGiven reads inputs, in each form that a user may give them, by their definitions.
+func readGiven(definitions []*tosca.Property, inputs topology.Inputs) (tosca.Values, error) {
+	read := func(form ingest.Inputs) (tosca.Values, error) {
+		values, diagnostics := ingest.ReadInputs(definitions, form)
+		if err := diagnostics.Err(); err != nil {
+			return nil, &topology.Refusal{Code: topology.Invalid, Err: err}
+		}
+		return cloned(values), nil
+	}
+	given, err := read(ingest.Inputs{FileName: inputs.FileName, File: []byte(inputs.File), Texts: inputs.Texts})
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range slices.Sorted(maps.Keys(inputs.Values)) {
+		if !slices.ContainsFunc(definitions, func(p *tosca.Property) bool { return p.Name == name }) {
+			_, err := read(ingest.Inputs{Texts: map[string]string{name: ""}}) // for its suggestion
+			return nil, err
+		}
+		if _, overridden := inputs.Texts[name]; !overridden && inputs.Values[name].Kind() != tosca.Null {
+			given.Set(name, inputs.Values[name])
+		}
+	}
+	return given, nil
+}
+
+// defaults is the scope in which one input's default may read another input.
+type defaults struct {
+	definitions []*tosca.Property
+	given       tosca.Values
+	values      tosca.Values
+	busy        map[string]bool
+}
+
+func (d *defaults) Input(name string) (tosca.Value, error) {
+	at := slices.IndexFunc(d.definitions, func(p *tosca.Property) bool { return p.Name == name })
+	if v, done := d.values[name]; done || at < 0 || d.busy[name] {
+		return v, nil
+	}
+	d.busy[name] = true
+	e := d.definitions[at].Default
+	if v, ok := d.given[name]; ok {
+		e = tosca.Literal(v)
+	}
+	v, err := evaluate(d.definitions[at], e, tosca.Context{Scope: d}, func() string { return "input " + name })
+	if err == nil && v.IsKnown() {
+		d.values.Set(name, v)
+	}
+	return v, err
+}
+
+func (*defaults) Nodes(string, int) ([]tosca.Entity, error) { return nil, tosca.ErrNotYetKnown }
+func (*defaults) NodesOfType(string) []string               { return nil }
+func (*defaults) Invoke(*tosca.Function, []tosca.Value) (tosca.Value, error) {
+	return tosca.Unknown(), nil
+}
+
+// complete checks the given values, adds defaults, and refuses if a required one is missing.
+func complete(definitions []*tosca.Property, given tosca.Values) (tosca.Values, error) {
+	d := &defaults{definitions, given, tosca.Values{}, map[string]bool{}}
+	var missing []string
+	for _, definition := range definitions {
+		v, err := d.Input(definition.Name)
+		if err != nil {
+			return nil, err
+		}
+		if v.IsAbsent() && definition.Required && definition.Default == nil {
+			missing = append(missing, definition.Name)
+		}
+	}
+	if len(missing) > 0 {
+		return nil, topology.Refuse(topology.Invalid, "these inputs need a value: %s", strings.Join(missing, ", "))
+	}
+	return d.values, nil
+}
+
+// rename moves nodes to new names, with their instances, counts and selections.
+func (in *intent) rename() error {
+	renames := in.request.Renames
+	if len(renames) == 0 {
+		return nil
+	}
+	template, err := in.template()
+	if err != nil {
+		return err
+	}
+	taken := map[string]bool{}
+	for from, to := range renames {
+		_, exists := in.had[topology.NodePath(from)]
+		_, clashes := in.had[topology.NodePath(to)]
+		switch {
+		case !exists:
+			return topology.Refuse(topology.NotFound, "cannot rename %s: the service has no such node", from)
+		case template.NodesByName[to] == nil:
+			return topology.Refuse(topology.NotFound, "cannot rename %s to %s: the template has no such node", from, to)
+		case taken[to] || clashes && renames[to] == "":
+			return topology.Refuse(topology.Exists, "cannot rename %s to %s: that name is in use", from, to)
+		}
+		taken[to] = true
+	}
+	in.had, in.spec.Counts, in.whole = renamedKeys(in.had, in.renamedPath), renamedKeys(in.spec.Counts, in.renamedPath), true
+	all, err := in.stored.loadService(in.before.Name)
+	in.renamed = map[topology.Address]*topology.Instance{}
+	for _, i := range all {
+		if address := i.Address; !i.Flags.Has(topology.Leaving) {
+			address.Path = in.renamedPath(address.Path)
+			in.renamed[address] = i
+		}
+	}
+	return err
+}
+
+func (in *intent) renamedPath(path topology.NodePath) topology.NodePath {
+	first, _, _ := strings.Cut(string(path), "[")
+	if to, ok := in.request.Renames[first]; ok {
+		return topology.NodePath(to) + path[len(first):]
+	}
+	return path
+}
+
+func renamedKeys[V any](m map[topology.NodePath]V, rename func(topology.NodePath) topology.NodePath) map[topology.NodePath]V {
+	moved := make(map[topology.NodePath]V, len(m))
+	for path, v := range m {
+		moved[rename(path)] = v
+	}
+	return moved
+}
+
+// maxRollback is how many revisions a rollback looks through for one that wanted something else.
+const maxRollback = 1000
+
+func (in *intent) rollBack() error {
+	from, to := in.request.Revision, in.request.Revision
+	if from == 0 {
+		from, to = in.before.Revision-1, max(1, in.before.Revision-maxRollback)
+	}
+	for revision := from; revision >= to; revision-- {
+		spec, err := in.planner.Reader.Spec(in.ctx, in.before.ID, revision)
+		if err != nil {
+			return err
+		}
+		if spec != nil && (in.request.Revision != 0 || !sameWish(spec, &in.spec)) {
+			grants := in.spec.Grants // only an admin changes those
+			in.spec = *spec
+			in.spec.Counts, in.spec.Grants, in.spec.Awaited, in.spec.Gone = cloned(spec.Counts), grants, nil, false
+			return nil
+		}
+	}
+	return topology.Refuse(topology.NotFound, "the service %s has no such earlier revision", in.before.Name)
+}
+
+func sameWish(a, b *topology.Spec) bool {
+	return a.Template == b.Template && a.Gone == b.Gone && slices.Equal(a.Additions, b.Additions) &&
+		slices.Equal(a.Removed, b.Removed) && maps.Equal(a.Counts, b.Counts) && len(differences("", a.Inputs, b.Inputs)) == 0
+}
+
+// remove takes a node out. An addition of which nothing is left is dropped, so it can be added again.
+func (in *intent) remove() error {
+	path := in.request.Node
+	if in.spec.Imported {
+		return in.discard(path)
+	}
+	if in.current.top.outline.nodes[string(path)] == nil || slices.Contains(in.spec.Removed, path) {
+		return topology.Refuse(topology.NotFound, "the service %s has no node %s", in.before.Name, path)
+	}
+	in.spec.Removed = append(slices.Clip(in.spec.Removed), path)
+	for n := range in.spec.Additions {
+		spec := in.spec
+		in.spec.Additions = slices.Delete(slices.Clone(spec.Additions), n, n+1)
+		without, err := in.template()
+		if err == nil && without.NodesByName[string(path)] == nil && !slices.ContainsFunc(in.current.top.outline.order, func(n *node) bool {
+			return without.NodesByName[n.Name] == nil && !slices.Contains(spec.Removed, topology.NodePath(n.Name))
+		}) {
+			in.spec.Removed = slices.DeleteFunc(in.spec.Removed, func(p topology.NodePath) bool { return without.NodesByName[string(p)] == nil })
+			return in.readInputs(topology.Inputs{})
+		}
+		in.spec = spec
+	}
+	return nil
+}

@@ -1,0 +1,174 @@
+package plan
+
+import (
+	"slices"
+
+	"example.com/inventory/internal/topology"
+	"example.com/inventory/internal/tosca"
+)
+
+// cut is a stored relationship that goes while its source stays.
+type cut struct {
+	*topology.Relationship
+	source *draft
+	// removed is the step that deletes it.
+	removed step
+}
+
+// revisionKey is the entry in a leaving relationship's Applied that says whose definitions it has.
+const revisionKey = "*revision"
+
+func (b *builder) tearDownAll() {
+	var targets []string
+	for _, x := range b.doomedList {
+		t := b.track(x.ID)
+		t.out = b.mark(x.End(), "leaving")
+		t.stopping = b.mark(x.End(), "unused", t.out)
+		t.gone = b.edits(b.mark(x.End(), "deleted", t.stopping), topology.Edit{Instance: x.ID, Delete: true})
+		for _, r := range x.Outgoing {
+			targets = append(targets, r.Target.ID)
+		}
+	}
+	if len(b.doomedList) == 0 {
+		return
+	}
+	b.fail(b.stored.Load(targets))
+	b.customTeardowns()
+	for _, x := range b.doomedList {
+		t := b.track(x.ID)
+		if t.custom == nil {
+			b.sequence(b.tearDown(x, t.out, t.stopping), t.gone, hard)
+		}
+		for _, r := range x.Outgoing {
+			b.leaveBefore(r, t)
+		}
+	}
+	for _, x := range b.doomedList {
+		if outer := b.tracks[x.Outer]; b.doomed[x.Outer] != nil {
+			b.sequence(max(outer.stopping, outer.stopped), b.track(x.ID).out, firm)
+			b.sequence(b.track(x.ID).gone, outer.gone, firm)
+		}
+	}
+}
+
+// leaveBefore has a source deleted before its target stops. A target that is only made again need
+// not wait for those that it does not host.
+func (b *builder) leaveBefore(r *topology.Relationship, source *track) {
+	target := b.doomed[r.Target.ID]
+	if target == nil || r.Kind == tosca.Association {
+		return
+	}
+	t, how := b.track(target.ID), firm
+	if source.custom != nil && source.custom == t.custom {
+		return
+	}
+	if target.successor != nil && !hosts(r) || binds(r) {
+		how = courtesy
+	}
+	b.sequence(source.gone, t.stopping, how)
+	if target.successor != nil && hosts(r) {
+		b.sequence(t.out, source.out, courtesy)
+	}
+}
+
+// tearDown disconnects a doomed instance after out, then stops and deletes it after stopping, as far
+// as it was ever made. It returns the last step.
+func (b *builder) tearDown(x *doomed, out, stopping step) step {
+	if b.forget[x.ID] || x.Flags.Has(topology.Imported|topology.Member) {
+		return stopping
+	}
+	at, tolerant := b.pastSite(x.Instance), b.broken[x.ID]
+	if at.node == nil {
+		return stopping
+	}
+	for _, r := range x.Outgoing {
+		b.sequence(b.disconnect(x.Instance, r, tolerant, out), stopping, hard)
+	}
+	last := stopping
+	if x.Implementation != "" {
+		if x.Flags.Has(topology.Running) {
+			b.track(x.ID).stopped = b.mapped(at, stop, last)
+		}
+		return max(last, b.track(x.ID).stopped)
+	}
+	if ops := at.node.life[stop]; len(ops) > 0 && x.Flags.Has(topology.Running) {
+		last = b.edits(b.descend(at, ops, tolerant, last), topology.Edit{Instance: x.ID, State: topology.Configured, Clear: topology.Running})
+	}
+	if ops := at.node.life[destroy]; len(ops) > 0 && x.Flags.Has(topology.Made) {
+		last = b.edits(b.descend(at, ops, tolerant, last), topology.Edit{Instance: x.ID, Clear: topology.Made})
+	}
+	return last
+}
+
+// disconnect runs a stored relationship's removal, where its adding was begun, before its target
+// stops. It returns the last step, or none.
+func (b *builder) disconnect(source *topology.Instance, r *topology.Relationship, tolerant bool, after step) step {
+	if !r.Flags.Has(topology.Running) || source.Flags.Has(topology.Imported|topology.Member) {
+		return 0
+	}
+	then := *source
+	if revision, ok := r.Applied[revisionKey].Int(); ok {
+		then.Revision = int(revision)
+	}
+	at := b.pastSite(&then)
+	if at.node == nil || at.node.assignment(r.Requirement, r.Assignment) == nil {
+		return 0
+	}
+	life := at.scope.outline.lifecycle(at.node.assignment(r.Requirement, r.Assignment).Relationship.Interfaces, true)
+	ops, heard := life.of(linkDown...), b.heard(r.Target.ID)
+	if heard.gone || b.forget[r.Target.ID] {
+		ops, tolerant = slices.DeleteFunc(ops, (*operation).onTarget), true
+	}
+	if len(ops) == 0 {
+		return 0
+	}
+	at.place = topology.Place{Relationship: r}
+	target := b.track(r.Target.ID)
+	first := b.mark(r.Source, "disconnect", after)
+	b.sequence(target.out, first, courtesy)
+	b.parting[r.ID] = first
+	last := b.descend(at, ops, tolerant || heard.broken || b.broken[r.Target.ID], first)
+	b.sequence(last, target.stopping, firm)
+	edit := topology.Edit{Instance: source.ID, Relationship: r.ID, Clear: topology.Running}
+	for _, op := range life.of(linkUp...) {
+		edit.Applied = with(edit.Applied, op.key, tosca.NullValue())
+	}
+	return b.edits(last, edit)
+}
+
+// customTeardowns runs a template's own undeploy workflow where all of its instances go.
+func (b *builder) customTeardowns() {
+	inside := map[string][]*doomed{}
+	for _, x := range b.doomedList {
+		if !b.forget[x.ID] {
+			inside[x.Outer] = append(inside[x.Outer], x)
+		}
+	}
+	if b.spec.Gone && !b.spec.Imported {
+		b.customTeardown(b.current.top, b.current.top.template.Workflows["undeploy"], inside[""])
+	}
+	for _, x := range b.doomedList {
+		if x.Implementation != "" && len(inside[x.ID]) > 0 {
+			s, err := b.current.inside(x.Instance, "")
+			if b.fail(err); s != nil {
+				b.customTeardown(s, s.replacing(destroy, "undeploy"), inside[x.ID])
+			}
+		}
+	}
+}
+
+func (b *builder) customTeardown(s *scope, workflow *tosca.Workflow, instances []*doomed) {
+	if workflow == nil || len(instances) == 0 {
+		return
+	}
+	begin, byNode := b.mark(topology.End{}, workflow.Name), map[string][]*topology.Instance{}
+	for _, x := range instances {
+		b.track(x.ID).custom = s
+		b.sequence(b.track(x.ID).stopping, begin, hard)
+		byNode[x.Address.Path.Name()] = append(byNode[x.Address.Path.Name()], x.Instance)
+	}
+	end := b.perform(flow{scope: s, instances: byNode}, workflow, nil, begin)
+	for _, x := range instances {
+		b.sequence(end, b.track(x.ID).gone, hard)
+	}
+}
