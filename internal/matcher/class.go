@@ -24,17 +24,14 @@ type class struct {
 	// undecided says that its filter or its allocation needs a value that is not known yet.
 	undecided bool
 
+	// hasSiblings says that one of its sources has other targets for the requirement's name.
+	hasSiblings bool
+
 	units    int // how many targets its demands want
 	tiers    []*tier
 	shares   map[shareKey]share
 	variants map[string]*class // by the key of the group in which a policy keeps it
 	funnel   *funnel
-}
-
-// question is what the classes of one requirement and one type of source have in common.
-type question struct {
-	filter *filter
-	fits   map[string]*fit // by digest
 }
 
 func (c *class) fit(shape *tosca.Shape) *fit {

@@ -14,15 +14,16 @@ import (
 // world is a service whose instances are all still planned, so that placing needs no store. The
 // store's own tests cover stored candidates.
 type world struct {
-	*testing.T
+	testing.TB
+	counts  map[string]int
 	pool    *Pool
 	demands []*Demand
 	request Request
 	byID    map[string]*topology.Instance
 }
 
-func newWorld(t *testing.T) *world {
-	return &world{T: t, pool: &Pool{}, byID: map[string]*topology.Instance{}}
+func newWorld(tb testing.TB) *world {
+	return &world{TB: tb, counts: map[string]int{}, pool: &Pool{}, byID: map[string]*topology.Instance{}}
 }
 
 func (w *world) Instance(id string) (*topology.Instance, error) { return w.byID[id], nil }
@@ -61,10 +62,8 @@ func machineType() *tosca.NodeType {
 }
 
 func (w *world) add(node string, t *tosca.NodeType) *topology.Instance {
-	address := topology.Address{Service: "s", Path: topology.NodePath(node)}
-	for w.byID[address.Local()] != nil {
-		address.Index++
-	}
+	address := topology.Address{Service: "s", Path: topology.NodePath(node), Index: w.counts[node]}
+	w.counts[node]++
 	i := &topology.Instance{ID: address.Local(), Address: address, Shape: t.Shape(), Holdings: topology.Holdings{Properties: tosca.Values{}}}
 	w.byID[i.ID] = i
 	return i

@@ -45,7 +45,7 @@ func (c *class) count(n *need) *funnel {
 	f := &funnel{class: c, need: n, early: map[string]int{}, reached: make([]int, c.tests()+1), judged: map[string]bool{}}
 	counted := false
 	for _, t := range c.tiers {
-		f.judge(t.pool.Planned)
+		f.judge(c.planned(t.pool))
 		if t.pool.Own {
 			f.judgeStored(c.everyOfType(Own, t.pool))
 		}
@@ -54,7 +54,7 @@ func (c *class) count(n *need) *funnel {
 			f.countForeign(t.pool)
 		}
 	}
-	if slices.ContainsFunc(c.tiers, func(t *tier) bool { return len(t.streams) > 0 }) {
+	if slices.ContainsFunc(c.tiers, func(t *tier) bool { return len(t.streams) > 0 || len(c.planned(t.pool)) > fewPlanned }) {
 		c.funnels++
 	}
 	return f

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -14,8 +15,8 @@ import (
 )
 
 // fleet has a host of that size in each of the zones, which are one letter each.
-func fleet(t *testing.T, zones string, cpus float64) *world {
-	w := newWorld(t)
+func fleet(tb testing.TB, zones string, cpus float64) *world {
+	w := newWorld(tb)
 	for _, zone := range zones {
 		w.host(string(zone), cpus)
 	}
@@ -287,4 +288,14 @@ func checkSound(t *testing.T, placements []Placement, wishes []wish, free []floa
 		}
 	}
 	return complete
+}
+
+func TestEachReplicaFindsItsOwnAmongMany(t *testing.T) {
+	w := fleet(t, strings.Repeat("a", 2*fewPlanned), 1)
+	w.pool.Planned[2].Properties["number"] = tosca.Unknown()
+	r := requirement(tosca.Call("equal", tosca.Call("node_index"), property("SELF TARGET number")))
+	for range 4 {
+		w.ask(r, 0)
+	}
+	assert.Equal(t, "0 1 ? 3", w.placed())
 }

@@ -177,6 +177,7 @@ func (s *session) needsOf(d *Demand, siblings idSet) []*need {
 	for n := range needs {
 		c := s.class(d, d.Index+n)
 		c.units, s.units = c.units+count, s.units+count
+		c.hasSiblings = c.hasSiblings || siblings != nil
 		needs[n] = &need{demand: d, origin: c, class: c, count: count, targets: targets, siblings: siblings}
 	}
 	return needs
@@ -185,7 +186,7 @@ func (s *session) needsOf(d *Demand, siblings idSet) []*need {
 func (s *session) question(d *Demand) *question {
 	key := questionKey{d.Requirement, d.Source.Shape, d.Select}
 	if s.questions[key] == nil {
-		s.questions[key] = &question{filter: splitFilter(d.Requirement.Filter, d.Select), fits: map[string]*fit{}}
+		s.questions[key] = newQuestion(d)
 	}
 	return s.questions[key]
 }

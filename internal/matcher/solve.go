@@ -2,6 +2,7 @@ package matcher
 
 import (
 	"cmp"
+	"math"
 	"slices"
 )
 
@@ -35,8 +36,8 @@ func (n *need) releaseAll() {
 	}
 }
 
-// inOrder picks needs and puts the hardest classes first: the largest allocations, then the most
-// clauses. That spares most detours, and packs mixed sizes well.
+// inOrder picks needs and puts the hardest classes first: the largest allocations, then the fewest
+// candidates. That spares most detours, and packs mixed sizes well.
 func (s *session) inOrder(needs []*need, keep func(*need) bool) []*need {
 	var classes []*class
 	members := map[*class][]*need{}
@@ -49,9 +50,12 @@ func (s *session) inOrder(needs []*need, keep func(*need) bool) []*need {
 		}
 		members[n.class] = append(members[n.class], n)
 	}
-	weights := weigh(classes)
+	weights, choices := weigh(classes), make(map[*class]int, len(classes))
+	for _, c := range classes {
+		choices[c] = c.choices()
+	}
 	slices.SortStableFunc(classes, func(a, b *class) int {
-		return cmp.Or(cmp.Compare(weights[b], weights[a]), len(b.clauses)-len(a.clauses))
+		return cmp.Or(cmp.Compare(weights[b], weights[a]), cmp.Compare(choices[a], choices[b]))
 	})
 	ordered := make([]*need, 0, len(needs))
 	for _, c := range classes {
@@ -61,6 +65,20 @@ func (s *session) inOrder(needs []*need, keep func(*need) bool) []*need {
 		ordered = append(ordered, members[c]...)
 	}
 	return ordered
+}
+
+// choices is how many offers the first pool with any has, if all are read and they matter to others.
+func (c *class) choices() int {
+	competes := len(c.properties) > 0 || c.demand.Policy.scatters() || c.hasSiblings
+	for _, t := range c.tiers {
+		if competes && !c.undecided && t.has(1) {
+			if slices.ContainsFunc(t.streams, func(s *stream) bool { return !s.done }) {
+				break
+			}
+			return len(t.offers)
+		}
+	}
+	return math.MaxInt
 }
 
 // weigh adds up each class's allocations, as parts of the largest of each property.

@@ -71,7 +71,7 @@ func (t *tier) open() {
 	}
 	t.opened = true
 	c := t.class
-	t.consider(t.pool.Planned)
+	t.consider(c.likely(t.pool))
 	for _, among := range t.pool.stored() {
 		if t.seen == nil {
 			t.seen = map[string]bool{}
