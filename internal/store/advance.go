@@ -164,7 +164,7 @@ func (tx *Tx) writeRun(ctx context.Context, w *Write, p params) (was topology.Ru
 		FOREACH (entry IN $entries | CREATE (n:Entry {env: $env, run: $run, number: $fence + 1}) SET n += entry)
 		FOREACH (receipt IN $receipts | CREATE (k:Receipt {env: $env, run: $run}) SET k += receipt)
 		WITH was
-		CALL () { `+matchService+" "+lock("s")+` RETURN collect([s.run, s.failed, s.turns]) AS services }
+		CALL () { `+matchService+" "+lock("s")+` RETURN collect([s.run, s.failed, s.turns, `+lastColumn("s", "revision")+`]) AS services }
 		RETURN was, services`, p)
 	switch {
 	case err != nil:

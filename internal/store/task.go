@@ -23,7 +23,9 @@ type PendingTask struct {
 	Awaited bool
 }
 
-const taskColumns = "[t.id, t.stamp, t.awaiter IS NOT NULL, t.task]"
+func taskColumns() string {
+	return "[t.id, t.stamp, t.awaiter IS NOT NULL, " + lastColumn("t", "task") + "]"
+}
 
 func decodeTasks(rows []row) ([]PendingTask, error) {
 	tasks := make([]PendingTask, len(rows))
@@ -138,10 +140,10 @@ type AwaitedTask struct {
 func (e *Env) Awaited(ctx context.Context, run string) ([]AwaitedTask, error) {
 	rows, err := collected(e.read(ctx, `
 		MATCH (t:Task {env: $env, awaiter: $run}) USING INDEX SEEK t:Task(env, awaiter)
-		WITH t ORDER BY t.service RETURN collect([t.step, t.service, t.error])`, params{"run": run}))
+		WITH t ORDER BY t.service RETURN collect([t.step, t.error, `+lastColumn("t", "service")+"])", params{"run": run}))
 	tasks := make([]AwaitedTask, len(rows))
 	for n, r := range rows {
-		tasks[n] = AwaitedTask{r.int(0), r.text(1), r.text(2)}
+		tasks[n] = AwaitedTask{r.int(0), r.text(2), r.text(1)}
 	}
 	return tasks, err
 }

@@ -59,14 +59,14 @@ const maxTasks = 1000
 func (e *Env) Turn(ctx context.Context, service, key string) (*Turn, error) {
 	rows, err := e.read(ctx, `
 		RETURN
-			COLLECT { `+matchService+` RETURN [s.revision, s.run, s.failed, s.turns] },
+			COLLECT { `+matchService+` RETURN [s.run, s.failed, s.turns, `+lastColumn("s", "revision")+`] },
 			COLLECT { MATCH (e:Environment {env: $env}) USING INDEX SEEK e:Environment(env) RETURN [e.offers] },
 			COLLECT {
 				MATCH (r:Run {env: $env, open: $service}) USING INDEX SEEK r:Run(env, open) WHERE r.state = 'QUEUED'
 				RETURN r.id ORDER BY r.id },
 			COLLECT {
 				MATCH (t:Task {env: $env, pending: $service}) USING INDEX SEEK t:Task(env, pending)
-				RETURN `+taskColumns+` ORDER BY t.stamp, t.place LIMIT $tasks },
+				RETURN `+taskColumns()+` ORDER BY t.stamp, t.place LIMIT $tasks },
 			COLLECT { MATCH (k:Receipt {env: $env, key: $key}) USING INDEX SEEK k:Receipt(env, key) RETURN [k.run, k.sealed] }`,
 		params{"service": service, "key": key, "tasks": maxTasks})
 	if err != nil {
@@ -74,7 +74,7 @@ func (e *Env) Turn(ctx context.Context, service, key string) (*Turn, error) {
 	}
 	t := &Turn{}
 	for _, s := range rows[0].rows(0) {
-		t.Exists, t.Revision, t.Running, t.Failed, t.turns = true, s.int(0), s.text(1), s.texts(2), s.int64(3)
+		t.Exists, t.Revision, t.Running, t.Failed, t.turns = true, s.int(3), s.text(0), s.texts(1), s.int64(2)
 	}
 	for _, environment := range rows[0].rows(1) {
 		t.offers = environment.int64(0)
