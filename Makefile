@@ -88,3 +88,10 @@ SOAK ?= 10m
 .PHONY: soak
 soak: build ## Load two servers for SOAK=10m, killing one again and again and restarting Neo4j once
 	$(GO) test -tags soak -count=1 -timeout=0 -v ./internal/soak -duration=$(SOAK)
+
+FUZZ ?= 1m
+
+.PHONY: fuzz-ingest
+fuzz-ingest: ## Fuzz the loader, and filters through the evaluator, for FUZZ=1m each
+	$(GO) test ./internal/ingest -run '^$$' -fuzz FuzzLoad -fuzztime $(FUZZ) -fuzzminimizetime 1s
+	$(GO) test ./internal/ingest -run '^$$' -fuzz FuzzFilter -fuzztime $(FUZZ) -fuzzminimizetime 1s

@@ -222,8 +222,8 @@ func (f *file) arguments(parent *yaml.Node, inherited map[string]*tosca.Property
 	all := copied(f.loader, inherited)
 	for key, n := range f.section(parent, "inputs") {
 		base := inherited[key.Value]
-		// Templates often repeat the notation of types.
-		if get(n, "value", "default") != nil && (f.legacy || get(n, "type") != nil) && f.isDefinition(n, &argumentRole, base) {
+		// Templates of TOSCA 1.x often repeat the notation of types.
+		if f.legacy && get(n, "value", "default") != nil && f.isDefinition(n, &argumentRole, base) {
 			all[key.Value] = f.definition(key, n, &argumentRole, base, where)
 			continue
 		}

@@ -18,17 +18,6 @@ func Load(b *Bundle) (*tosca.Template, Diagnostics) {
 	return newLoader(nil).load(b, &tosca.Template{Digest: b.Digest()})
 }
 
-// Deployable gives an error for each artifact that a deployment needs and the template lacks. To
-// Load, those are warnings.
-func Deployable(t *tosca.Template) Diagnostics {
-	var found Diagnostics
-	for _, a := range t.Absent[:min(len(t.Absent), maxDiagnostics)] {
-		place := Place{a.Position.File, a.Position.Line, a.Position.Column}
-		found = append(found, &Diagnostic{Severity: Error, Place: place, Message: absence(a)})
-	}
-	return found.sorted()
-}
-
 // loader is the state of one load.
 type loader struct {
 	finder         finder

@@ -76,9 +76,9 @@ func (f *file) isDefinition(n *yaml.Node, r *role, inherited *tosca.Property) bo
 	}
 	typeName := get(n, "type")
 	if isText(typeName) && f.builtinType(typeName.Value) == nil && f.lookup(dataKind, typeName.Value) == nil {
-		return known == len(n.Content)/2 && (!f.legacy || known > 1)
+		return known == len(n.Content)/2 && (!f.legacy || known > 1 && get(n, "value") == nil)
 	}
-	return known == len(n.Content)/2 || known > 0 && get(n, "value", "default") != nil && known*4 >= len(n.Content)
+	return known == len(n.Content)/2 || typeName != nil && get(n, "value", "default", "required") != nil
 }
 
 // definition reads one definition, or a refinement if inherited is not nil.
@@ -205,7 +205,10 @@ func (f *file) assignAll(parent *yaml.Node, r *role, h holder, where *site) map[
 
 // attributeValue unwraps the long notation of an attribute's value, which may describe it.
 func attributeValue(n *yaml.Node, p *tosca.Property) *yaml.Node {
-	if !isMap(n) || len(n.Content) == 0 || p == nil || p.Type == nil || p.Type.Kind == tosca.Map {
+	if !isMap(n) || len(n.Content) == 0 || p == nil || p.Type == nil {
+		return n
+	}
+	if p.Type.Kind == tosca.Map && (!isMap(get(n, "value")) || get(n, "description") == nil || p.Type.Properties["value"] != nil) {
 		return n
 	}
 	for key := range entries(n) {

@@ -148,6 +148,8 @@ func parserError(err error, text []byte) *syntaxError {
 		problem.message += "; save the file as UTF-8"
 	case problem.line > 0 && problem.line <= len(lines) && bytes.HasPrefix(bytes.TrimLeft(lines[problem.line-1], " "), []byte("\t")):
 		problem.message += "; indent with spaces, not tabs"
+	case bytes.Contains(text, []byte(":\u00a0")):
+		problem.message += "; a no-break space follows a colon, where YAML needs a plain one"
 	case strings.Contains(problem.message, "exceeded max depth"):
 		problem.message = tooDeep
 	}
