@@ -26,12 +26,12 @@ func stream(ctx context.Context, w http.ResponseWriter, responses graphql.Respon
 		_, err := fmt.Fprintf(w, format, args...)
 		return err == nil && connection.Flush() == nil
 	}
-	items := make(chan *graphql.Response)
+	items := make(chan []byte)
 	go func() {
 		defer close(items)
 		for item := responses(ctx); item != nil; item = responses(ctx) {
 			select {
-			case items <- item:
+			case items <- encode(item): // at once, since the next response takes over its buffer
 			case <-ctx.Done():
 				return
 			}
@@ -44,7 +44,7 @@ func stream(ctx context.Context, w http.ResponseWriter, responses graphql.Respon
 				send("event: complete\ndata:\n\n")
 				return
 			}
-			open = send("event: next\ndata: %s\n\n", encode(item))
+			open = send("event: next\ndata: %s\n\n", item)
 		case <-beats:
 			open = send(":\n\n")
 		}

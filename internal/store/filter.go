@@ -91,12 +91,12 @@ func (t *translation) values(condition *tosca.Expr, i string, negated bool) stri
 		t.err = topology.Refuse(topology.Invalid, "%w", err)
 	}
 	if negated {
-		return "coalesce(" + compiled.Must + ", false)"
+		return compiled.Must
 	}
 	return compiled.May
 }
 
-// condition errs towards true or, under a negation, towards false, and is then never null.
+// condition errs towards true or, under a negation, towards false. It may give null for false.
 func (t *translation) condition(f *Filter, i string, negated bool) string {
 	if f == nil {
 		return "true"
@@ -120,10 +120,12 @@ func (t *translation) condition(f *Filter, i string, negated bool) string {
 		tests = append(tests, joinTests(either, " OR ", "false"))
 	}
 	if f.Not != nil {
-		tests = append(tests, "NOT "+t.condition(f.Not, i, !negated))
+		tests = append(tests, negation(t.condition(f.Not, i, !negated)))
 	}
 	return joinTests(tests, " AND ", "true")
 }
+
+func negation(condition string) string { return "NOT coalesce(" + condition + ", false)" }
 
 func joinTests(tests []string, operator, none string) string {
 	if len(tests) == 0 {

@@ -221,7 +221,7 @@ func (e *Env) settle(ctx context.Context, s *search, bounds [][]string) error {
 		return nil
 	}
 	certain, passed := s.translation.condition(s.filter, "i", true), []string{}
-	s.condition += " AND NOT " + certain
+	s.condition += " AND " + negation(certain)
 	err := e.scan(ctx, s, bounds, math.MaxInt, 0, func(_ int, found []*Found) bool {
 		passed = append(passed, keysOf(found)...)
 		return true
