@@ -203,7 +203,7 @@ func (p pending) checkInput(e *tosca.Expr) *tosca.Property {
 	input := p.input(name, p.site)
 	if input == nil {
 		var known []string
-		for _, own := range p.site.inputs {
+		for _, own := range p.inputs {
 			known = append(known, own.Name)
 		}
 		p.undefined(e, "input", chain(maps.Keys(p.loader.inputs), slices.Values(known)))

@@ -52,13 +52,14 @@ func (f *file) dataType(n *yaml.Node) *tosca.DataType {
 func (d *decl) outlineData() {
 	f, t := d.file, d.data
 	t.Kind = tosca.Map
-	if d.parent != nil {
+	switch {
+	case d.parent != nil:
 		info := t.Type
 		*t = *d.parent.data
 		t.Type = info
-	} else if d.lost != nil {
+	case d.lost != nil:
 		t.Kind = tosca.Absent
-	} else if get(d.body, "properties") == nil && !f.legacy {
+	case get(d.body, "properties") == nil && !f.legacy:
 		f.warnf(d.name, "the data type %s has neither derived_from nor properties", d.name.Value)
 	}
 	// TOSCA 1.x writes "type: integer" in a type that derives from the root of data types.

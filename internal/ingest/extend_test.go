@@ -19,7 +19,7 @@ func TestExtendSharesWhatDoesNotChange(t *testing.T) {
     balancer: { value: { $get_attribute: [ balancer, pid ] } }
 `)
 	var others sync.WaitGroup
-	others.Go(func() { Extend(base, addition) })
+	others.Go(func() { _, _ = Extend(base, addition) })
 	extended, problems := Extend(base, addition)
 	others.Wait()
 	if len(problems) > 0 {

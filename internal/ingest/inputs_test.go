@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"regexp"
 	"strings"
 	"testing"
 	"unicode/utf16"
@@ -86,8 +87,19 @@ func TestWaysToSaveAFile(t *testing.T) {
 			t.Errorf("%s: got %v, %v", name, v, err)
 		}
 	}
-	for text, want := range map[string]string{"a:\n\tb: 1": "not tabs", "a: caf\xe9\n": "as UTF-8", "a: 1\n---\nb: 2": "second YAML document", "a: &x [ *x ]": "its own anchor"} {
-		if _, err := ParseValue([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
+}
+
+func TestSyntaxErrorsNameTheirLineAndCause(t *testing.T) {
+	for text, want := range map[string]string{
+		"a:\n\tb: 1":                              "line 2: .*not tabs",
+		"a: 1\nb: caf\xe9s\n":                     "line 2: .*as UTF-8",
+		"a: 1\n---\nb: 2":                         "line 2: a second YAML document",
+		"a: &x [ *x ]":                            "line 1: .*its own anchor",
+		"a: 1\nb: *y\nc: 2":                       "line 2: .*unknown anchor",
+		"a: 1\nb: [ 1, 2\nc: 3\n":                 "line 2: .*expected ','",
+		"a:\n  b:\n    c: 1\n    d: 2\n   e: 3\n": "line 5: .*indentation",
+	} {
+		if _, err := ParseValue([]byte(text)); err == nil || !regexp.MustCompile(want).MatchString(err.Error()) {
 			t.Errorf("%q: want an error with %q, got %v", text, want, err)
 		}
 	}

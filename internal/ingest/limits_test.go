@@ -109,8 +109,8 @@ func FuzzLoad(f *testing.F) {
 		if (template == nil) != problems.HasErrors() {
 			t.Errorf("a template and errors, or neither: %v", problems)
 		}
-		Extend(base, b)
-		ReadInputs(base.Inputs, Inputs{File: []byte(text), Texts: map[string]string{"webs": text}})
+		_, _ = Extend(base, b)
+		_, _ = ReadInputs(base.Inputs, Inputs{File: []byte(text), Texts: map[string]string{"webs": text}})
 	})
 }
 

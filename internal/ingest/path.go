@@ -36,7 +36,7 @@ func atRelationship(t *tosca.RelationshipType, r *tosca.Requirement, source stop
 }
 
 func (p pending) self() stop {
-	node := atNode(p.node, p.site.template)
+	node := atNode(p.node, p.template)
 	if p.relationship != nil {
 		return atRelationship(p.relationship, p.requirement, node)
 	}

@@ -9,7 +9,6 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 	"unicode/utf16"
 
 	"golang.org/x/text/encoding/unicode"
@@ -136,25 +135,6 @@ func onlyDocument(text []byte) (*yaml.Node, *syntaxError) {
 			root = document.Content[0]
 		}
 	}
-}
-
-func parserError(err error, text []byte) *syntaxError {
-	problem := &syntaxError{message: strings.TrimPrefix(err.Error(), "yaml: ")}
-	if _, err := fmt.Sscanf(problem.message, "line %d:", &problem.line); err == nil {
-		_, problem.message, _ = strings.Cut(problem.message, ": ")
-	}
-	switch lines := bytes.Split(text, []byte("\n")); {
-	case strings.Contains(problem.message, "UTF-8"):
-		problem.message += "; save the file as UTF-8"
-	case problem.line > 0 && problem.line <= len(lines) && bytes.HasPrefix(bytes.TrimLeft(lines[problem.line-1], " "), []byte("\t")):
-		problem.message += "; indent with spaces, not tabs"
-	case bytes.Contains(text, []byte(":\u00a0")):
-		problem.message += "; a no-break space follows a colon, where YAML needs a plain one"
-	case strings.Contains(problem.message, "exceeded max depth"):
-		problem.message = tooDeep
-	}
-	problem.message = "not valid YAML: " + problem.message
-	return problem
 }
 
 const tooDeep = "the nesting is deeper than the limit of 100 levels"
