@@ -181,6 +181,10 @@ func (t *transcript) failure(err, interruption error) *Failure {
 	if interruption != nil {
 		err = interruption
 	}
-	lines := strings.Split(strings.TrimSpace(strings.ToValidUTF8(cmp.Or(t.err.tail, t.out.tail), "")), "\n")
+	tail := cmp.Or(t.err.tail, t.out.tail)
+	lines := strings.Split(strings.TrimSpace(strings.ToValidUTF8(tail, "")), "\n")
+	if len(tail) == tailBytes && len(lines) > 1 {
+		lines = lines[1:] // only the end of a line
+	}
 	return &Failure{Reason: t.mask(err.Error()), Stderr: strings.Join(lines[max(0, len(lines)-tailLines):], "\n"), cause: interruption}
 }
