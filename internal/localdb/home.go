@@ -91,6 +91,8 @@ db.tx_log.preallocate=false
 db.tx_log.rotation.retention_policy=keep_none
 dbms.security.allow_csv_import_from_file_urls=false
 internal.dbms.bolt.netty_server_shutdown_quiet_period=0
+# Else a statement is planned again for each new order of length of any string or list that it is given.
+internal.cypher.use_parameter_size=false
 `
 
 func (h *home) writeSettings() error {
