@@ -299,3 +299,15 @@ func TestEachReplicaFindsItsOwnAmongMany(t *testing.T) {
 	}
 	assert.Equal(t, "0 1 ? 3", w.placed())
 }
+
+func TestACandidateThatDependsOnTheSourceComesLast(t *testing.T) {
+	for optional, alone := range map[bool]string{false: "1 0", true: "! 0"} {
+		for zones, want := range map[string]string{"aaa": "2 0", "aa": alone} {
+			w := fleet(t, zones, 1)
+			dangling, named := w.ask(requirement(nil), 0), w.ask(requirement(nil), 0)
+			dangling.Source, dangling.Optional = w.pool.Planned[0], optional
+			named.Source, named.Requirement.Node, named.Pools = w.pool.Planned[1], "vm", []*Pool{{Planned: w.pool.Planned[:1]}}
+			assert.Equal(t, want, w.placed())
+		}
+	}
+}

@@ -31,7 +31,8 @@ type session struct {
 	// units is how many targets are wanted in all, and mostHeld the most that one demand has already.
 	units, mostHeld int
 
-	detours detours
+	dependencies *dependencies
+	detours      detours
 	// steps is what is left of the exhaustive search's budget. Unproven says that a budget ran out.
 	steps    int
 	unproven bool

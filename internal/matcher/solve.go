@@ -55,7 +55,7 @@ func (s *session) inOrder(needs []*need, keep func(*need) bool) []*need {
 		choices[c] = c.choices()
 	}
 	slices.SortStableFunc(classes, func(a, b *class) int {
-		return cmp.Or(cmp.Compare(weights[b], weights[a]), cmp.Compare(choices[a], choices[b]))
+		return cmp.Or(a.turn()-b.turn(), cmp.Compare(weights[b], weights[a]), cmp.Compare(choices[a], choices[b]))
 	})
 	ordered := make([]*need, 0, len(needs))
 	for _, c := range classes {
@@ -65,6 +65,15 @@ func (s *session) inOrder(needs []*need, keep func(*need) bool) []*need {
 		ordered = append(ordered, members[c]...)
 	}
 	return ordered
+}
+
+// turn puts first the classes that name their target and take nothing from it, so that the
+// dependencies which they add are known to the rest.
+func (c *class) turn() int {
+	if c.demand.Requirement.Node != "" && len(c.properties) == 0 {
+		return 0
+	}
+	return 1
 }
 
 // choices is how many offers the first pool with any has, if all are read and they matter to others.
@@ -112,7 +121,7 @@ func (s *session) satisfy(needs []*need) {
 	for _, n := range needs {
 		s.fail(s.ctx.Err())
 		for n.waits = n.class.undecided; n.missing() > 0 && !n.waits && s.err == nil; {
-			o, waits := n.pick()
+			o, waits := n.pick(cycles)
 			if n.waits = waits; o != nil {
 				n.grant(o, true)
 			} else if !waits && !s.detours.makeRoom(n) {
@@ -127,18 +136,18 @@ func (s *session) satisfy(needs []*need) {
 
 // pick finds the best offer that has room. A pool is not passed over while one of its candidates
 // waits for a value.
-func (n *need) pick() (o *offer, waits bool) {
-	for _, shunSiblings := range []bool{true, false} {
+func (n *need) pick(worst resort) (o *offer, waits bool) {
+	for allows := nothing; allows <= worst; allows++ {
+		if !n.mayResortTo(allows) {
+			continue
+		}
 		for _, t := range n.class.tiers {
-			if o = t.best(n, shunSiblings); o != nil {
+			if o = t.best(n, allows); o != nil {
 				return o, false
 			}
 			if t.waits(n.demand.Source) {
 				return nil, true
 			}
-		}
-		if n.siblings == nil {
-			break
 		}
 	}
 	return nil, false
@@ -189,7 +198,7 @@ func (d *detours) extend(m *move) (next []*move, done bool) {
 	kept := offers[:0]
 	for _, o := range offers {
 		sameHost := m.leaves != nil && m.leaves.offer != o && m.leaves.offer.host == o.host
-		if !sameHost && !m.need.mayTake(o) {
+		if !sameHost && !m.need.mayTake(o) || m.need.closesCycle(o) {
 			kept = append(kept, o)
 			continue
 		}
@@ -219,7 +228,7 @@ func (d *detours) evict(m *move, o *offer, full *meter, next []*move) ([]*move, 
 		}
 		d.needs[g.need] = true
 		evicted := &move{need: g.need, leaves: g, before: m, enables: o}
-		if elsewhere, _ := g.need.pick(); elsewhere != nil && evicted.carryOut(elsewhere) {
+		if elsewhere, _ := g.need.pick(repeats); elsewhere != nil && evicted.carryOut(elsewhere) {
 			return nil, true
 		}
 		next = append(next, evicted)

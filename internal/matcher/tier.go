@@ -238,9 +238,9 @@ func (t *tier) waits(source *topology.Instance) bool {
 }
 
 // best is the best offer that has room and that a need may take, or nil.
-func (t *tier) best(n *need, shunSiblings bool) *offer {
+func (t *tier) best(n *need, allows resort) *offer {
 	t.open()
-	if t.asideFor != n || !shunSiblings && n.siblings != nil {
+	if t.asideFor != n || allows > nothing {
 		t.restore()
 	}
 	t.asideFor = n
@@ -252,7 +252,7 @@ func (t *tier) best(n *need, shunSiblings bool) *offer {
 			heap.Fix(&t.queue, 0)
 		case o.short() != nil:
 			t.queue.pop()
-		case !n.mayTake(o) || shunSiblings && n.siblings[o.host.instance.ID] > 0:
+		case !n.mayTake(o) || n.shuns(o, allows):
 			t.aside = append(t.aside, t.queue.pop())
 		default:
 			return o
