@@ -85,7 +85,8 @@ func (e *environment) run(args ...string) (figure, error) {
 func (e *environment) output(args ...string) (f figure, said string, err error) {
 	s := e.bench.server
 	cmd := e.bench.command(e.dir, e.bench.binary, args...)
-	cmd.Env = append(os.Environ(), "INVENTORY_URL="+s.url, "INVENTORY_TOKEN="+s.token, "INVENTORY_ENV="+e.name)
+	cmd.Env = append(os.Environ(), "INVENTORY_URL="+s.url, "INVENTORY_TOKEN="+s.token, "INVENTORY_ENV="+e.name,
+		"INVENTORY_NEO4J_URI="+os.Getenv("NEO4J_URI"))
 	f, err = s.watch(func() (figure, error) {
 		f, said, err = timeProcess(cmd)
 		return f, err

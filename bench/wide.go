@@ -100,7 +100,7 @@ func (s *survey) prepare(line string) {
 
 // command times a command once, since it may change what the next one finds.
 func (s *survey) command(g growth, line string) {
-	s.measure("`"+line+"`", g, func() (figure, error) { return s.run(strings.Fields(line)...) })
+	s.measure("`"+strings.ReplaceAll(line, s.name, "ENV")+"`", g, func() (figure, error) { return s.run(strings.Fields(line)...) })
 }
 
 // deploy times the deployment of a template, which must start this many instances.

@@ -39,7 +39,7 @@ func (s *survey) shop() string {
 	return "import estate hosts.csv --type Host --types types.yaml"
 }
 
-// everyCommand also reaches every mutation, since a command can do nothing that the API cannot.
+// everyCommand times the commands whose cost could follow the inventory's size, and so their mutations.
 func everyCommand(s *survey) {
 	importing := s.shop()
 	s.file("extra.yaml", template("extra: { type: App, requirements: [ { uses: probe } ] }"))
@@ -70,7 +70,39 @@ func everyCommand(s *survey) {
 		{flat, "run shop inspect"},
 		{flat, "notify shop/probe[0] Upkeep.loaded -o load=5"},
 		{linear, "refresh shop"},
+		{flat, "wait shop"},
+		{flat, "logs shop"},
 		{flat, "query {viewer{name}}"},
+		{flat, "get services"},
+		{linear, "get instances"},
+		{linear, "get totals"},
+		{flat, "get runs"},
+		{flat, "get problems"},
+		{flat, "get templates"},
+		{linear, "get types"},
+		{flat, "get environments"},
+		{flat, "describe shop"},
+		{flat, "describe shop/app[0]"},
+		{linear, "tree"},
+		{flat, "outputs shop"},
+		{flat, "impact estate/h0000002[0]"},
+		{flat, "dependencies shop/app[0]"},
+		{linear, "explain shop/app[0]"},
+		{linear, "events shop"},
+		{linear, "history shop"},
+		{linear, "history shop/app[0]"},
+		{linear, "export json"},
+		{linear, "export csv"},
+		{linear, "export dot"},
+		{linear, "export mermaid"},
+		{linear, "export ansible"},
+		{flat, "template show main"},
+		{flat, "template versions main"},
+		{flat, "template types main"},
+		{flat, "token list"},
+		{flat, "webhook list"},
+		{linear, "check"},
+		{linear, "backup saved --data ../data --only " + s.name},
 		{linear, "undeploy shop"},
 	} {
 		s.command(c.growth, c.line)

@@ -66,7 +66,7 @@ export function Header() {
       </span>
       {viewer && (
         <span className="muted who" title={`Server ${viewer.version}`}>
-          {viewer.name} · {viewer.role.toLowerCase()}
+          {[...new Set([viewer.name, viewer.role.toLowerCase()])].join(" · ")}
         </span>
       )}
       <button className="icon" title="Keyboard shortcuts" onClick={showKeys}>

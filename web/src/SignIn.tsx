@@ -33,8 +33,8 @@ export function SignIn() {
           Sign in
         </button>
         <p className="muted">
-          An admin makes a token with <code>inventory token create</code>. The first admin token is in the server's data
-          folder.
+          An admin makes a token with <code>inventory token create</code>. The first admin token is in{" "}
+          <code>admin-token</code>, in the server's data folder.
         </p>
       </form>
     </main>

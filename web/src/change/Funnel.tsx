@@ -6,7 +6,7 @@ import { go } from "../route";
 import { Dialog } from "../ui/Dialog";
 import { number } from "../ui/format";
 import { Answered } from "../ui/Notice";
-import { Mark } from "../ui/Status";
+import { Mark, type State } from "../ui/Status";
 import { Section } from "../ui/Values";
 
 graphql(`
@@ -14,6 +14,7 @@ graphql(`
     address
     requirement
     met
+    waits
     summary
     cypher
     parameters
@@ -61,15 +62,21 @@ export function Why({ address, requirement }: { address: string; requirement: st
   );
 }
 
+function verdictOf({ met, waits }: ExplanationFragment): [State, string] {
+  if (waits) return ["PENDING", "waits for a value"];
+  return met ? ["SUCCEEDED", "can be met"] : ["FAILED", "cannot be met"];
+}
+
 export function Funnel({ of }: { of: ExplanationFragment }) {
+  const [state, verdict] = verdictOf(of);
   const widest = Math.max(1, ...of.funnel.map((stage) => stage.left + stage.fell));
   // By the square root, three candidates of ten thousand still show.
   const width = (count: number) => ({ width: `${100 * Math.sqrt(count / widest)}%` });
   return (
     <article className="card stack" aria-label={`Match of ${of.requirement} for ${of.address}`}>
       <h2 className="title">
-        <Mark state={of.met ? "SUCCEEDED" : "FAILED"} /> {of.address}
-        {of.requirement && `: ${of.requirement}`} {of.met ? "can be met" : "cannot be met"}
+        <Mark state={state} /> {of.address}
+        {of.requirement && `: ${of.requirement}`} {verdict}
       </h2>
       <p className="message muted">{of.summary}</p>
       <ol className="funnel" aria-label="Candidates left after each test">

@@ -4,7 +4,8 @@ import "graphiql/style.css";
 import { post, socket } from "../api/client";
 import { useTheme } from "../ui/theme";
 
-const example = `# Ctrl-Space completes, and Ctrl-Enter runs. Mutations here take effect at once.
+const example = `# Ctrl-Space completes, and Ctrl-Enter runs.
+# Mutations here take effect at once.
 {
   instances(where: { state: STARTED }, first: 20) {
     totalCount

@@ -19,14 +19,17 @@ graphql(`
   }
 `);
 
+/** Any number can be allocated, but most, such as a port, never are. */
+const isShared = ({ capacity }: CapabilityFragment) => capacity.some(({ allocated, unit }) => allocated > 0 || unit);
+
 export function Holdings({
   of,
 }: {
   of: { properties: unknown; attributes: unknown; capabilities: CapabilityFragment[] };
 }) {
-  const capacities = of.capabilities.flatMap(({ name, capacity }) =>
-    capacity.map((each) => ({ ...each, name: `${name}.${each.name}` })),
-  );
+  const capacities = of.capabilities
+    .filter(isShared)
+    .flatMap(({ name, capacity }) => capacity.map((each) => ({ ...each, name: `${name}.${each.name}` })));
   const drawn = new Set(capacities.map(({ name }) => name));
   const others = of.capabilities
     .flatMap(({ name, properties, attributes }) =>

@@ -40,7 +40,7 @@ const InstanceDetail = graphql(`
           }
         }
       }
-      incoming(first: 25) {
+      incoming(first: 10) {
         totalCount
         nodes {
           id
@@ -62,7 +62,7 @@ const InstanceHistory = graphql(`
         at
         actor
         kind
-        changes(first: 20) {
+        changes(address: $address) {
           ...Difference
         }
       }

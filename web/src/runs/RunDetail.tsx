@@ -109,7 +109,7 @@ function Details({ run }: { run: NonNullable<RunDetailQuery["run"]> }) {
         <Progress of={run.progress} />
       </header>
       {run.error && (
-        <p className="notice bad message" role="alert">
+        <p className="notice bad message value" role="alert">
           {run.error}
         </p>
       )}

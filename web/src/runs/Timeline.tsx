@@ -1,4 +1,4 @@
-// A run's operations along time, one row for each instance.
+// A run's operations along time, one row for each instance and relationship.
 import { graphql } from "../api/generated";
 import type { StepFragment as Step } from "../api/generated/graphql";
 import { groupBy } from "../groupBy";
@@ -25,6 +25,9 @@ interface Props {
   choose: (step: Step) => void;
 }
 
+/** An instance's relationships are worked on side by side, so each has a row of its own. */
+const laneOf = ({ address, target }: Step) => (target ? `${address} → ${target}` : (address ?? "the service"));
+
 function stateOf(steps: Step[]): Step["state"] {
   const order = ["FAILED", "RUNNING", "PENDING", "SUCCEEDED"] as const;
   return order.find((state) => steps.some((step) => step.state === state)) ?? "SKIPPED";
@@ -47,7 +50,7 @@ export function Timeline({ steps, underWay, chosen, choose }: Props) {
           ))}
         </span>
       </div>
-      {[...groupBy(steps, (step) => step.address ?? "the service")].map(([address, own]) => (
+      {[...groupBy(steps, laneOf)].map(([address, own]) => (
         <div className="lane" key={address}>
           <span className="row">
             <Mark state={stateOf(own)} />{" "}
@@ -60,14 +63,13 @@ export function Timeline({ steps, underWay, chosen, choose }: Props) {
               if (!step.startedAt) return null;
               const from = Date.parse(step.startedAt);
               const took = (step.finishedAt ? Date.parse(step.finishedAt) : end) - from;
-              const name = step.target ? `${step.name} ${step.target}` : step.name;
               return (
                 <button
                   key={step.index}
                   className={toneOf(step.state)}
                   style={{ left: percent(from - start), width: percent(took) }}
-                  title={`${name}: ${words(step.state)}, ${duration(took)}${step.attempts > 1 ? `, attempt ${step.attempts}` : ""}`}
-                  aria-label={`${address} ${name}, ${words(step.state)}`}
+                  title={`${step.name}: ${words(step.state)}, ${duration(took)}${step.attempts > 1 ? `, attempt ${step.attempts}` : ""}`}
+                  aria-label={`${address} ${step.name}, ${words(step.state)}`}
                   aria-pressed={step.index === chosen}
                   onClick={() => choose(step)}
                 >

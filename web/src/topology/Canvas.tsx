@@ -147,10 +147,14 @@ function toNode(box: Box, { x, y, width, height, depth }: Place, chosen: boolean
 function toEdges(links: Link[], places: Map<Box, Place>, nodes: BoxNode[], chosen?: Box): LinkEdge[] {
   const dimmed = new Set(nodes.filter((node) => node.data.lit === 0).map((node) => node.data.box));
   const own = (link: Link) => link.source === chosen || link.target === chosen;
+  const labels = new Set<string>();
   const labelOwn = links.filter(own).length <= maxLabels;
   return [...links.filter(own), ...links.filter((link) => !own(link))].slice(0, maxLinks).map((link) => {
     const { source, target, count } = link;
-    const labelled = links.length <= maxLabels || (labelOwn && own(link));
+    const label = [...link.requirements].slice(0, 3).join(", ") + (count > 1 ? ` ×${number(count)}` : "");
+    // Links that say the same of one target run close together, so one label serves them.
+    const labelled = (links.length <= maxLabels || (labelOwn && own(link))) && !labels.has(target.id + label);
+    if (labelled) labels.add(target.id + label);
     const accented = link.betweenServices || own(link);
     return {
       id: `${source.id}\n${target.id}`,
@@ -158,9 +162,7 @@ function toEdges(links: Link[], places: Map<Box, Place>, nodes: BoxNode[], chose
       source: source.id,
       target: target.id,
       zIndex: linkLayer,
-      label: labelled
-        ? [...link.requirements].slice(0, 3).join(", ") + (count > 1 ? ` ×${number(count)}` : "")
-        : undefined,
+      label: labelled ? label : undefined,
       className: `${link.betweenServices ? "between" : ""} ${own(link) ? "own" : ""} ${dimmed.has(source) || dimmed.has(target) ? "dim" : ""}`,
       markerEnd: {
         type: MarkerType.ArrowClosed,

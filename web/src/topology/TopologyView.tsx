@@ -60,7 +60,7 @@ export function TopologyView() {
   const route = useRoute();
   const { service, instance, search, state, type } = route;
   const at = useSettled(route.at, 120);
-  const query = useAnswer(Topology, { service, at }, { keep: true, fixed: at !== undefined });
+  const query = useAnswer(Topology, { service, at }, { keep: at !== undefined, fixed: at !== undefined });
   const graph = query.data?.topology;
   const matches = useMemo(
     () => (search || state || type ? graph?.nodes.filter(passes({ search, state, type })) : undefined),
@@ -80,11 +80,7 @@ export function TopologyView() {
       <section className="stage">
         <div className="toolbar">
           <h1>{service ?? "All services"}</h1>
-          {graph && (
-            <span className="muted">
-              {plural(graph.nodes.length, "instance")} · {plural(graph.edges.length, "relationship")}
-            </span>
-          )}
+          {graph && <span className="muted">{census(graph, service)}</span>}
           {impact && (
             <a className="chip" href={linkTo({ impact: undefined })}>
               {plural(impact.count, "instance")} affected by {instance} <X aria-label="Stop showing the impact" />
@@ -117,6 +113,12 @@ export function TopologyView() {
       )}
     </main>
   );
+}
+
+function census({ nodes, edges }: Graph, service?: string): string {
+  const others = service ? nodes.filter((node) => node.service !== service).length : 0;
+  const relationships = plural(edges.filter((edge) => edge.kind !== "IMPLEMENTS").length, "relationship");
+  return `${plural(nodes.length - others, "instance")}${others > 0 ? `, and ${number(others)} that it uses` : ""} · ${relationships}`;
 }
 
 function passes({ search = "", state, type }: Partial<Route>) {

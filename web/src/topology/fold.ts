@@ -37,6 +37,7 @@ export interface Picture {
 const maxNodes = 24;
 /** How many boxes of a list are shown at a time. */
 const pageSize = 48;
+const minPage = 5;
 /** Past this many boxes in all, services are drawn shut. */
 const maxBoxes = 200;
 const maxDepth = 6;
@@ -127,10 +128,22 @@ class Folder {
   }
 
   /** Draws as many pages of a list as have been opened, and one box for the rest. */
-  private paged(parent: string, key: string, noun: string, groups: Group[], draw: (group: Group) => Box): Box[] {
+  private paged(
+    parent: string,
+    key: string,
+    noun: "service" | "kind" | "instance",
+    groups: Group[],
+    draw: (group: Group) => Box,
+  ): Box[] {
     let pages = 1;
     while (this.open.has(`${key}+${pages}`)) pages++;
-    const boxes = groups.slice(0, pages * pageSize).map(draw);
+    const boxes: Box[] = [];
+    const before = this.size;
+    for (const group of groups.slice(0, pages * pageSize)) {
+      // Replicas that each hold several boxes fill a page sooner.
+      if (noun === "instance" && boxes.length >= pages * minPage && this.size - before >= pages * pageSize) break;
+      boxes.push(draw(group));
+    }
     const rest = groups.slice(boxes.length);
     if (rest.length === 0) return boxes;
     const label = `${rest.length.toLocaleString("en")} more ${noun}${rest.length === 1 ? "" : "s"}`;

@@ -72,16 +72,17 @@ function linksAmongSiblings(picture: Picture): Map<Box | undefined, Pair[]> {
     }
   };
   walk(picture.boxes, []);
-  const byParent = new Map<Box | undefined, Map<string, Pair>>();
-  for (const link of picture.links) {
+  const lifted = picture.links.flatMap((link) => {
     const [from, to] = [paths.get(link.source)!, paths.get(link.target)!];
     const fork = from.findIndex((box, i) => box !== to[i]);
     const [source, target, parent] = [from[fork], to[fork], from[fork - 1]];
-    if (!source || !target) continue;
-    byParent.set(
-      parent,
-      (byParent.get(parent) ?? new Map<string, Pair>()).set(`${source.id}\n${target.id}`, [source, target]),
-    );
+    return source && target ? [{ source, target, parent, count: link.count }] : [];
+  });
+  const byParent = new Map<Box | undefined, Map<string, Pair>>();
+  // Where two boxes have links both ways, the one with the most relationships decides which is above.
+  for (const { source, target, parent } of lifted.sort((a, b) => a.count - b.count)) {
+    const pairs = byParent.get(parent) ?? new Map<string, Pair>();
+    byParent.set(parent, pairs.set([source.id, target.id].sort().join("\n"), [source, target]));
   }
   return new Map([...byParent].map(([parent, pairs]) => [parent, [...pairs.values()]]));
 }
@@ -137,7 +138,8 @@ function wrap(ranks: Rect[][], spacing: number) {
 /** Sets rectangles in rows, to a shape like a window's. */
 function pack(rects: Rect[], spacing: number): Rect {
   const area = rects.reduce((sum, rect) => sum + (rect.width + spacing) * (rect.height + spacing), 0);
-  const limit = Math.max(Math.sqrt(area * 2.2), ...rects.map((rect) => rect.width));
+  // A few stay in one row, where no link to one has to cross another.
+  const limit = Math.max(Math.sqrt(area * 2.2), 4 * leaf.width + 8 * padding, ...rects.map((rect) => rect.width));
   let [x, y, bottom] = [0, 0, 0];
   for (const rect of rects) {
     if (x > 0 && x + rect.width / 2 > limit) [x, y] = [0, bottom + spacing];

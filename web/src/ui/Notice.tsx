@@ -35,7 +35,9 @@ export function Failure({ error, retry }: { error: Error; retry?: () => void }) 
     : "Check that `inventory serve` is running and can be reached.";
   return (
     <div className="notice bad" role="alert">
-      <p className="message">{answered ? error.message : "The server did not answer."}</p>
+      <p className={error.message.includes("\n") ? "message value" : "message"}>
+        {answered ? error.message : "The server did not answer."}
+      </p>
       {next && <p>{next}</p>}
       {retry && (
         <button type="button" onClick={retry}>

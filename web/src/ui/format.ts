@@ -32,7 +32,8 @@ export function quantity(amount: number, unit?: string | null): string {
 }
 
 /** A value as it would be typed: text bare, and all else as JSON. */
-export const valueText = (value: unknown) => (typeof value === "string" ? value : JSON.stringify(value));
+export const valueText = (value: unknown) =>
+  typeof value === "string" ? value : JSON.stringify(value, null, 1).replace(/\n */g, " ");
 
 /** The entries of a JSON object, and none of anything else. */
 export const entries = (value: unknown): [string, unknown][] =>
