@@ -258,5 +258,6 @@ func (s *serving) tend(inventory *store.Store) {
 	chores.Go(func() {
 		inventory.KeepEvents(ctx, s.events, func(err error) { s.log.Warn("old events were not removed", "error", err) })
 	})
+	chores.Go(func() { server.ReleaseMemory(ctx, time.Second) })
 	chores.Go(func() { (&webhook.Courier{Store: inventory, Log: s.log, Interval: time.Second}).Run(ctx) })
 }
