@@ -3,7 +3,6 @@ package orchestrate
 import (
 	"context"
 	"errors"
-	"maps"
 	"slices"
 
 	"example.com/inventory/internal/store"
@@ -93,27 +92,17 @@ func awaitedIDs(tasks []store.PendingTask) (ids []string) {
 	return ids
 }
 
-// merge joins the tasks that differ only in their instances, in the order of the first of each.
+// merge keeps the tasks' order, which matters, and has each trigger or policy set off once.
 func merge(pending []store.PendingTask) (tasks []topology.Task) {
-	type likeness struct {
-		kind topology.TaskKind
-		name string
-		gone bool
-	}
-	places := map[likeness]int{}
+	fired := map[string]int{}
 	for _, task := range pending {
-		like := likeness{task.Kind, task.Name, task.Gone}
-		if _, seen := places[like]; !seen {
-			places[like] = len(tasks)
-			tasks = append(tasks, topology.Task{Service: task.Service, Kind: task.Kind, Name: task.Name, Gone: task.Gone, Remade: map[string]string{}})
+		if task.Kind != topology.Fire {
+			tasks = append(tasks, task.Task)
+		} else if first, again := fired[task.Name]; again {
+			tasks[first].Instances = slices.Compact(slices.Sorted(slices.Values(slices.Concat(tasks[first].Instances, task.Instances))))
+		} else {
+			fired[task.Name], tasks = len(tasks), append(tasks, task.Task)
 		}
-		merged := &tasks[places[like]]
-		merged.Instances = append(merged.Instances, task.Instances...)
-		maps.Copy(merged.Remade, task.Remade)
-	}
-	for n := range tasks {
-		slices.Sort(tasks[n].Instances)
-		tasks[n].Instances = slices.Compact(tasks[n].Instances)
 	}
 	return tasks
 }

@@ -51,6 +51,7 @@ type model struct {
 	cordoned map[int]bool
 	flavour  string
 	world    world
+	history  []string
 }
 
 // change is a request, and what the model makes of it. One with no effect must be refused.
@@ -82,6 +83,11 @@ func newModel(t *testing.T, seed uint64) *model {
 		server: newBed(t).start("a"), random: rand.New(rand.NewPCG(seed, 0)), cordoned: map[int]bool{}, flavour: "first", world: newWorld(),
 		nodes: map[string][]int{"pool/host": {0, 1}, "data/db": {0}, "shop/web": {0, 1}, "watch/watcher": {0}},
 	}
+	t.Cleanup(func() {
+		if m.note("the end"); t.Failed() {
+			t.Log(strings.Join(m.history, "\n"))
+		}
+	})
 	m.deploy("pool", hosts(2))
 	m.deploy("data", database)
 	m.deploy("shop", shop)
@@ -98,15 +104,14 @@ func (m *model) choose() change {
 	}
 }
 
-// try makes a change, one time in four with an operation failing until the runs are resumed.
+// try makes a change, one time in four with an operation failing until its runs have ended.
 func (m *model) try(c change) {
 	mend, fault := func() {}, ""
 	if m.random.IntN(4) == 0 {
-		fault = pick(m.random, []string{"create", "configure", "start", "add_target"})
+		fault = pick(m.random, []string{"create", "configure", "start", "stop", "delete", "add_target", "remove_target", "target_changed"})
 		mend = m.set("fail." + fault)
 	}
-	m.Logf("%s %s node=%s address=%s count=%s remove=%v evict=%v failing=%q", c.request.Verb, c.request.Service, c.request.Node,
-		c.request.Address, marshalCount(c.request.Count), c.request.Remove, c.request.Evict, fault)
+	m.note("%s, failing %q", describeRequest(c.request), fault)
 	_, err := m.Submit(m.Context(), c.request, Options{})
 	if c.effect == nil {
 		var refusal *topology.Refusal
@@ -120,17 +125,37 @@ func (m *model) try(c change) {
 	for _, service := range []string{"watch", "shop", "data", "pool"} {
 		if m.state(service) == topology.Failed {
 			require.NotEmpty(m, fault, "%s failed for no reason", service)
-			m.ends(m.resume(service), topology.RunSucceeded)
-			m.quiet()
+			m.recover(service)
 		}
 	}
 }
 
-func marshalCount(count *int) string {
-	if count == nil {
-		return ""
+// recover resumes a failed service, or has an update that asks for nothing take the failed run's place.
+func (m *model) recover(service string) {
+	if m.random.IntN(2) == 0 {
+		m.note("resume %s", service)
+		m.ends(m.resume(service), topology.RunSucceeded)
+	} else {
+		m.note("update %s", service)
+		m.do(&topology.Request{Verb: topology.Update, Service: service, Consent: true})
 	}
-	return strconv.Itoa(*count)
+	m.quiet()
+}
+
+// note adds to the history that is printed if the test fails, after what has run since the last note.
+func (m *model) note(format string, args ...any) {
+	m.history = append(m.history, "    "+strings.Join(m.ran(), "; "), fmt.Sprintf(format, args...))
+}
+
+func describeRequest(r *topology.Request) string {
+	switch {
+	case r.Count != nil:
+		return fmt.Sprintf("%s %s/%s to %d, evict %v", r.Verb, r.Service, r.Node, *r.Count, r.Evict)
+	case r.Address.Service != "":
+		return fmt.Sprintf("%s %s, to %v", r.Verb, r.Address, r.To)
+	default:
+		return fmt.Sprintf("%s %s/%s %v %v, evict %v", r.Verb, r.Service, r.Node, r.Remove, r.Inputs.Texts, r.Evict)
+	}
 }
 
 func pick[T any](random *rand.Rand, among []T) T { return among[random.IntN(len(among))] }
@@ -218,7 +243,7 @@ func (m *model) movable() (host int, used, fits bool) {
 
 func (m *model) removeHost() change {
 	host, used, fits := m.movable()
-	if len(m.nodes["pool/host"]) == 1 || m.degraded() {
+	if len(m.nodes["pool/host"]) == 1 {
 		return change{}
 	}
 	c := change{request: &topology.Request{Verb: topology.Scale, Service: "pool", Node: "host", Remove: []int{host}, Evict: fits}}
@@ -230,9 +255,6 @@ func (m *model) removeHost() change {
 
 func (m *model) drain() change {
 	host, _, fits := m.movable()
-	if m.degraded() {
-		return change{}
-	}
 	c := change{request: &topology.Request{Verb: topology.Drain, Service: "pool", Address: at("pool/host", host)}}
 	if fits {
 		c.effect = func() { m.cordoned[host] = true }
@@ -251,9 +273,6 @@ func (m *model) cordon() change {
 func (m *model) update() change {
 	flavour := fmt.Sprint("flavour", m.random.IntN(3))
 	inputs := topology.Inputs{Texts: map[string]string{"flavour": flavour}}
-	if m.degraded() {
-		return change{}
-	}
 	return change{&topology.Request{Verb: topology.Update, Service: "shop", Inputs: inputs}, func() { m.flavour = flavour }}
 }
 
@@ -276,7 +295,7 @@ func (m *model) anInstance(nodes ...string) (node string, index int, ok bool) {
 
 func (m *model) heal() change {
 	node, index, ok := m.anInstance("shop/web", "data/db", "pool/host")
-	if !ok || m.degraded() {
+	if !ok {
 		return change{}
 	}
 	address := at(node, index)
@@ -291,6 +310,7 @@ func (m *model) forget() change {
 	address := at(node, index)
 	return change{&topology.Request{Verb: topology.Forget, Service: address.Service, Address: address}, func() {
 		m.drop(node, index)
+		m.world.replay(m.bed)
 		m.world.lose(address.String())
 	}}
 }
@@ -308,6 +328,7 @@ func (m *model) relink() change {
 // compare holds the store to the model, and the world to the store.
 func (m *model) compare() {
 	var want, stored, links []string
+	running := map[string]string{}
 	for node, indexes := range m.nodes {
 		for _, index := range indexes {
 			want = append(want, at(node, index).String())
@@ -320,17 +341,19 @@ func (m *model) compare() {
 		}
 		require.Equal(m, state, m.state(service), service)
 		for address, i := range m.instances(service) {
-			stored = append(stored, address)
+			// One that is made again while there is no database waits for one.
+			if stored = append(stored, address); state == topology.Degraded && i.State == topology.Initial && i.Address.Path == "web" {
+				continue
+			}
+			if service != "watch" {
+				running[address] = "start"
+			}
 			links = append(links, m.compareInstance(i)...)
 		}
 	}
 	require.ElementsMatch(m, want, stored)
 	m.world.replay(m.bed)
 	require.ElementsMatch(m, links, slices.Collect(maps.Keys(m.world.links)), "links in the world")
-	running := map[string]string{}
-	for _, address := range slices.DeleteFunc(want, func(address string) bool { return address == "watch/watcher[0]" }) {
-		running[address] = "start"
-	}
 	require.Equal(m, running, m.world.phases)
 }
 

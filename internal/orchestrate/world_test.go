@@ -13,6 +13,8 @@ type world struct {
 	phases map[string]string
 	links  map[string]bool
 	keys   map[string]bool
+	// shaken are the instances with an operation that failed in this change, whose way out may skip some.
+	shaken map[string]bool
 	read   int
 }
 
@@ -35,22 +37,28 @@ func (w *world) replay(b *bed) {
 		"stop": {"start"}, "delete": {"stop"},
 	}
 	calls := b.journal()[w.read:]
-	w.read += len(calls)
+	w.read, w.shaken = w.read+len(calls), map[string]bool{}
 	for _, c := range calls {
 		if c.failed {
+			w.shaken[c.instance] = true
+			if c.operation == "remove_target" { // a heal goes on all the same
+				delete(w.links, link(c.instance, c.target))
+			}
 			continue
 		}
 		require.False(b, w.keys[c.key], "%s ran twice", c)
 		w.keys[c.key] = true
 		switch c.operation {
 		case "add_target":
-			require.Equal(b, "start", w.phases[c.target], "the target of %s, in %v", c, calls)
+			require.Equal(b, "start", w.phases[c.target], "the target of %s", c)
 			w.links[link(c.instance, c.target)] = true
 		case "remove_target":
 			delete(w.links, link(c.instance, c.target))
 		case "target_changed":
 		default:
-			require.Contains(b, follows[c.operation], w.phases[c.instance], "what came before %s, in %v", c, calls)
+			if !w.shaken[c.instance] {
+				require.Contains(b, follows[c.operation], w.phases[c.instance], "what came before %s", c)
+			}
 			if w.phases[c.instance] = c.operation; c.operation == "delete" {
 				delete(w.phases, c.instance)
 			}
