@@ -106,4 +106,7 @@ service_template:
     requirements:
       - [ calls, UNBOUNDED ]: [ calls, calls ]
       - calls: [ calls, calls ] # error: an earlier mapping
+      - host: [ crowded, host ] # warning: names its target
+      - host: [ calls, host ]
+      - host: [ values, host ] # warning: may have only 1 targets
       - host: host # error: the directive select
