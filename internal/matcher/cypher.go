@@ -30,14 +30,6 @@ func opaque() Condition { return atMost(always) }
 // Exact reports whether Cypher alone decides.
 func (c Condition) Exact() bool { return c.May == c.Must }
 
-// Doubt holds for the instances that the evaluator must decide.
-func (c Condition) Doubt() string {
-	if c.Exact() {
-		return never
-	}
-	return joinCypher(" AND ", always, never, []string{c.May, negate(c.Must)})
-}
-
 func negate(cypher string) string {
 	switch cypher {
 	case always:

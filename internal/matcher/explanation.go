@@ -3,7 +3,6 @@ package matcher
 import (
 	"context"
 	"fmt"
-	"strconv"
 	"strings"
 )
 
@@ -54,36 +53,6 @@ func (m Miss) String() string {
 type Winner struct {
 	Address string `json:"address"`
 	Reason  string `json:"reason"`
-}
-
-// Refusal is the error of a demand that has too few targets.
-type Refusal struct{ Explanation }
-
-// Error is the summary, with the funnel and the nearest misses on lines below it.
-func (r *Refusal) Error() string {
-	var out strings.Builder
-	if r.Position != "" {
-		out.WriteString(r.Position + ": ")
-	}
-	out.WriteString(r.Summary)
-	if len(r.Funnel) > 0 {
-		width := max(len("left"), len(strconv.Itoa(r.Funnel[0].Left+r.Funnel[0].Fell)))
-		fmt.Fprintf(&out, "\n  %*s  %*s  test", width, "fell", width, "left")
-		for _, stage := range r.Funnel {
-			fmt.Fprintf(&out, "\n  %*d  %*d  %s", width, stage.Fell, width, stage.Left, stage.Test)
-		}
-	}
-	for n, miss := range r.Misses {
-		if n == 0 {
-			out.WriteString("\n  nearest:")
-		}
-		if miss.Found != "" {
-			fmt.Fprintf(&out, "\n    %s: %s", miss.Address, miss.Found)
-		} else {
-			fmt.Fprintf(&out, "\n    %s", miss)
-		}
-	}
-	return out.String()
 }
 
 // A funnel reads every stored instance of the wanted type, so one request has only so many.
@@ -153,24 +122,30 @@ func (e *Explanation) describeSearch(n *need, withFunnel bool) {
 		return
 	}
 	e.Funnel, e.Misses = c.funnel.stages(), c.funnel.nearest()
-	if left := e.Funnel[len(e.Funnel)-1].Left; !e.Met && !e.Waits && left > len(n.grants) {
-		e.Funnel = append(e.Funnel, FunnelStage{Test: c.contention(), Fell: left - len(n.grants), Left: len(n.grants)})
+	if !e.Met && !e.Waits {
+		e.addContention(n)
 	}
 }
 
-// contention words why candidates that pass every test are still not to be had.
-func (c *class) contention() string {
-	var reasons []string
-	if len(c.properties) > 0 {
-		reasons = append(reasons, fmt.Sprintf("still has room for %s once the plan's other requirements have theirs", strings.Join(c.properties, " and ")))
+// addContention accounts for the candidates that pass every test and are still not to be had.
+func (e *Explanation) addContention(n *need) {
+	c, left := n.class, e.Funnel[len(e.Funnel)-1].Left
+	add := func(test string, fell int) {
+		if fell = min(fell, left-len(n.grants)); fell > 0 {
+			left -= fell
+			e.Funnel = append(e.Funnel, FunnelStage{Test: test, Fell: fell, Left: left})
+		}
 	}
-	if p := c.demand.Policy; p.scatters() {
-		reasons = append(reasons, fmt.Sprintf("differs in %s from the other targets that its placement policy keeps apart", p.Apart))
+	room := fmt.Sprintf("still has room for %s once the plan's other requirements have theirs", strings.Join(c.properties, " and "))
+	switch p := c.demand.Policy; {
+	case p.scatters():
+		add(room, c.funnel.filled)
+		add(fmt.Sprintf("differs in %s from the other targets that its placement policy keeps apart", p.Apart), left)
+	case len(c.properties) > 0:
+		add(room, left)
+	default:
+		add("is not a target of this requirement already, and does not depend on its source", left)
 	}
-	if len(reasons) == 0 {
-		return "is not a target of this requirement already"
-	}
-	return strings.Join(reasons, ", and ")
 }
 
 func (e *Explanation) outcome(d *Demand, found int) string {
@@ -198,14 +173,14 @@ func (e *Explanation) outcome(d *Demand, found int) string {
 
 func (g *grant) reason() string {
 	d, pool := g.need.demand, g.offer.tier.pool
-	among := "the service's own instances"
+	among := "in this service"
 	switch {
 	case pool.Foreign && (pool.Own || len(pool.Planned) > 0):
-		among = "the candidates"
+		among = "in any service"
 	case pool.Foreign:
-		among = "what other services offer"
+		among = "in other services"
 	case d.Requirement.Node != "":
-		among = "the instances of " + d.Requirement.Node
+		among = "among the instances of " + d.Requirement.Node
 	}
 	switch {
 	case d.All:
@@ -213,8 +188,8 @@ func (g *grant) reason() string {
 	case !g.ranked:
 		return "taking it leaves room for all of the plan's requirements"
 	case d.Policy.packs():
-		return fmt.Sprintf("among %s that fit, it has the most dependents (%d) and then the first address", among, g.load)
+		return fmt.Sprintf("of the matches %s, it has the most dependents (%d) and then the first address", among, g.load)
 	default:
-		return fmt.Sprintf("among %s that fit, it has the fewest dependents (%d) and then the first address", among, g.load)
+		return fmt.Sprintf("of the matches %s, it has the fewest dependents (%d) and then the first address", among, g.load)
 	}
 }

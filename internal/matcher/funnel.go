@@ -22,6 +22,8 @@ type funnel struct {
 	reached []int
 	judged  map[string]bool
 	misses  []nearMiss
+	// filled counts the offers whose capacity the placement has used up.
+	filled int
 }
 
 type nearMiss struct {
@@ -43,6 +45,11 @@ const (
 
 func (c *class) count(n *need) *funnel {
 	f := &funnel{class: c, need: n, early: map[string]int{}, reached: make([]int, c.tests()+1), judged: map[string]bool{}}
+	for _, o := range c.offers() {
+		if short := o.short(); short != nil && short.meter.key.policy == nil {
+			f.filled++
+		}
+	}
 	counted := false
 	for _, t := range c.tiers {
 		f.judge(c.planned(t.pool))

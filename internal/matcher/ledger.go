@@ -1,6 +1,7 @@
 package matcher
 
 import (
+	"maps"
 	"slices"
 
 	"example.com/inventory/internal/topology"
@@ -194,4 +195,11 @@ func (s idSet) add(id string, times int) {
 	if s != nil {
 		s[id] += times
 	}
+}
+
+// sortedKeys keeps what is done for each entry of a map the same from run to run.
+func sortedKeys[M ~map[string]V, V any](m M) []string {
+	keys := slices.AppendSeq(make([]string, 0, len(m)), maps.Keys(m))
+	slices.Sort(keys)
+	return keys
 }

@@ -20,7 +20,7 @@ func Place(ctx context.Context, inventory Inventory, request Request) ([]Placeme
 		if p := &placements[at]; !p.Waits && !d.All && len(p.Targets) < d.Count {
 			// Counting who fell where reads every instance of the type, which is not worth it for
 			// a requirement that may go unmet.
-			p.Failure = &Refusal{*s.explain(d, needs[at], !d.Optional && s.funnels < maxRefusalFunnels)}
+			p.Failure = &Refusal{Explanation: *s.explain(d, needs[at], !d.Optional && s.funnels < maxRefusalFunnels)}
 		}
 	}
 	if s.err != nil {

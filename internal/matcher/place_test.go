@@ -177,6 +177,24 @@ func TestARefusalCountsWhoFellWhere(t *testing.T) {
     s/vm[1]: number is 1`)
 }
 
+func TestReplicasAreRefusedOnce(t *testing.T) {
+	w := fleet(t, "aab", 1).replicas(5, 1, &Policy{Apart: "zone"})
+	w.ask(requirement(inZone("c")), 0)
+	var failures []error
+	for _, p := range w.place()[2:] {
+		failures = append(failures, p.Failure)
+	}
+	condensed := Condense(failures)
+	require.Len(t, condensed, 2)
+	assert.EqualError(t, condensed[0], `the requirement host of s/app[2] cannot be met: it has no match (and likewise for 2 more)
+  fell  left  test
+     0     3  has a capability of type Hosting, in this service
+     0     3  has a value for zone, which its placement policy names
+     0     3  has room for the allocation {cpus: 1.0}
+     2     1  still has room for cpus once the plan's other requirements have theirs
+     1     0  differs in zone from the other targets that its placement policy keeps apart`)
+}
+
 func TestABadPatternIsAnErrorEvenWithNoCandidate(t *testing.T) {
 	w := newWorld(t)
 	d := w.ask(requirement(tosca.Call("matches", property("SELF TARGET zone"), property("SELF SOURCE zone"))), 0)

@@ -101,8 +101,8 @@ func prefixed(unit string, size float64, decimal, binary string) map[string]floa
 	return units
 }
 
-// IsRange reports whether this is the range of TOSCA 1.x, or derives from it.
-func (t *DataType) IsRange() bool { return t != nil && t.Kind == List && t.Is(TypeID{Name: rangeType}) }
+// isRange reports whether this is the range of TOSCA 1.x, or derives from it.
+func (t *DataType) isRange() bool { return t != nil && t.Kind == List && t.Is(TypeID{Name: rangeType}) }
 
 // String is the name of the type, or of its kind if it has none.
 func (t *DataType) String() string {

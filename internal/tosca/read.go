@@ -107,7 +107,7 @@ func (r reader) read(t *DataType, v Value) (Value, error) {
 	switch {
 	case v.kind != t.Kind: // not quoted, since it may have been meant for a secret field
 		return Value{}, misfit("expected %s, found a value of type %s", t.expectation(), v.kind)
-	case t.IsRange():
+	case t.isRange():
 		return readRange(v)
 	case len(t.Properties) > 0:
 		return r.readFields(t, v)
