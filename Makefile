@@ -81,7 +81,7 @@ bench: build ## Time inventory beside its peers; BENCH='-help' lists the flags
 
 .PHONY: test-tools
 test-tools: ## Run operations against real SSH, Ansible, OpenTofu, Kubernetes and Puppet (.ci/install-tools)
-	PATH="$(CURDIR)/.tools/bin:$$PATH" $(GO) run ./internal/localdb/withdb $(GO) test -tags tools -run '^TestTools' ./internal/operation
+	PATH="$(CURDIR)/.tools/bin:$$PATH" $(GO) run ./internal/localdb/withdb $(GO) test -tags tools -run '^TestTools' ./internal/operation ./e2e
 
 SOAK ?= 10m
 

@@ -5,7 +5,7 @@ set -euo pipefail
 listen=${DEMO_LISTEN:-127.0.0.1:7480}
 folder=${DEMO_DIR:-$PWD/.demo}
 PATH=$PWD/bin:$PATH
-export INVENTORY_URL=http://$listen INVENTORY_ENV=default
+export INVENTORY_URL=http://$listen
 INVENTORY_TOKEN=$(od -An -N24 -tx1 /dev/urandom | tr -d ' \n')
 export INVENTORY_TOKEN
 
@@ -18,12 +18,16 @@ if kill -0 "$(cat "$folder/pid" 2>/dev/null)" 2>/dev/null; then
   exit 1
 fi
 
-# What the services left running ends with their work folders.
+# What the services left running ends once their work folders are gone.
 finish() {
   trap '' INT TERM HUP
   kill "$server" 2>/dev/null || true
   wait "$server" || true
   rm -rf "$folder/data" "$folder/pid"
+  for _ in {1..100}; do
+    [[ $(ps -A -ww -o args) == *"$folder/data"* ]] || break
+    sleep 0.1
+  done
   echo "The demo has stopped."
 }
 

@@ -26,6 +26,10 @@ start)
 check)
   alive || { echo "the process has ended" >&2; exit 1; }
   ;;
+crash)
+  if alive; then kill -KILL "$(cat pid)"; fi
+  while alive; do sleep 0.02; done
+  ;;
 stop)
   if alive; then kill "$(cat pid)"; fi
   while alive; do sleep 0.02; done

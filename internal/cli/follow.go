@@ -234,6 +234,8 @@ func (a *app) conclude(ctx context.Context, c *change) error {
 	return err
 }
 
+func squeezed(text string) string { return strings.Join(strings.Fields(text), " ") }
+
 func (a *app) reportFailure(ctx context.Context, c *change) error {
 	run := c.Run
 	details, err := find[runView](ctx, a, "run "+run.ID, failedStepsQuery, client.Variables{"id": run.ID})
@@ -242,7 +244,7 @@ func (a *app) reportFailure(ctx context.Context, c *change) error {
 	}
 	s := screenOf(a.stderr)
 	for _, step := range run.Steps {
-		if step.Error == "" || !strings.Contains(run.Error, step.Error) {
+		if step.Error == "" || !strings.Contains(squeezed(run.Error), squeezed(step.Error)) {
 			s.line(span{"\n" + step.label() + " failed:", red})
 			s.linef("  %s", strings.ReplaceAll(strings.TrimSpace(step.Error), "\n", "\n  "))
 		}

@@ -73,6 +73,9 @@ type event struct {
 }
 
 func (e event) draw(s screen) {
+	if e.Kind == "EDITED" && e.ChangeCount == 0 {
+		return // it changed only what the executor keeps for itself
+	}
 	what := strings.ToLower(strings.ReplaceAll(strings.TrimSuffix(e.Kind, "_CHANGED"), "_", " ") + " " + e.Detail)
 	s.line(span{timeText(e.At) + "  ", faint}, span{e.Service, bold}, spanf("  %s", strings.TrimSpace(what)), span{" (" + e.Actor + ")", faint})
 	for _, d := range e.Changes {

@@ -117,10 +117,10 @@ func (c *Client) Subscribe(ctx context.Context, document Document, variables Var
 		if data, ok := bytes.CutPrefix(line, []byte("data:")); ok {
 			var response Response
 			if err := json.Unmarshal(data, &response); err != nil {
-				return err
+				return fmt.Errorf("%s sent an item that is not JSON: %.200q", c.endpoint, data)
 			}
 			if err := each(&response); err != nil {
-				return err
+				return fmt.Errorf("%s sent an item that is not JSON: %.200q", c.endpoint, data)
 			}
 		}
 	}

@@ -125,6 +125,9 @@ func (t *table) readHeader(line int, record []string) error {
 
 func (t *table) row(place string, record []string) (topology.Row, error) {
 	row := topology.Row{Place: place, Type: t.options.Type, Lenient: t.options.Lenient, Cells: make([]topology.Cell, 0, len(record)-1)}
+	if len(record) == 1 && len(t.columns) > 1 {
+		return row, fmt.Errorf("%s: %.40q has no separator, so it is a note rather than a row; delete it, or give it its cells", place, record[0])
+	}
 	for i, cell := range record {
 		switch cell = strings.TrimSpace(cell); {
 		case cell == "":

@@ -86,6 +86,7 @@ func TestADoubtfulTableIsRefusedWithItsLine(t *testing.T) {
 		"host,zone\nr1,east\n":             "--column name=HEADING",
 		"name,zone,Zone\n":                 `f:1: there are two columns "Zone"`,
 		"name,cpus\nr1,1,5\n":              "f:2: cell 3 has no heading",
+		"name,cpus\nr1,4\nas of May\n":     `f:3: "as of May" has no separator`,
 		"name,memory\n,GB\nr1,4\n":         "f:2: the row has nothing in the column",
 		"name,zone\nr1,\"east\nr2,west\n":  "f:2: extraneous or missing",
 		"name,city\nr1,Malm\xf6\n":         "f:2: this is not UTF-8",

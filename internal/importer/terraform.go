@@ -81,7 +81,11 @@ func readState(file string, text []byte, options Options) ([]topology.Row, error
 
 // secretTexts are the texts that are marked sensitive anywhere. Providers copy such values into
 // attributes that they leave unmarked, as terraform_data does from input to output.
-type secretTexts []string
+type secretTexts struct {
+	whole map[string]bool
+	// cut removes the longer ones from a text, in one pass however many there are.
+	cut *strings.Replacer
+}
 
 // minEmbeddedSecret is the length from which a secret is looked for inside longer texts.
 const minEmbeddedSecret = 6
@@ -101,14 +105,16 @@ func (s shownState) secrets(resources []*resource) secretTexts {
 		replaceMarked(r.Values, r.Sensitive, collect)
 	}
 	delete(found, "")
-	return slices.Collect(maps.Keys(found))
+	var cuts []string
+	for secret := range found {
+		if len(secret) >= minEmbeddedSecret {
+			cuts = append(cuts, secret, "")
+		}
+	}
+	return secretTexts{found, strings.NewReplacer(cuts...)}
 }
 
-func (s secretTexts) shownBy(text string) bool {
-	return slices.ContainsFunc(s, func(secret string) bool {
-		return text == secret || len(secret) >= minEmbeddedSecret && strings.Contains(text, secret)
-	})
-}
+func (s secretTexts) shownBy(text string) bool { return s.whole[text] || s.cut.Replace(text) != text }
 
 // replaceMarked edits value in place wherever marks, which has its shape, says true.
 func replaceMarked(value, marks any, replace func(any) any) any {

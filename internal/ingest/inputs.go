@@ -75,7 +75,7 @@ func (r inputReader) readText(name, text string) {
 			return
 		}
 	}
-	r.read(f, &yaml.Node{Value: name}, n)
+	r.read(f, &yaml.Node{Kind: yaml.ScalarNode, Value: name}, n)
 }
 
 func (r inputReader) read(f *file, name, n *yaml.Node) {
