@@ -4,6 +4,7 @@ package graph
 
 //go:generate go tool gqlgen generate
 //go:generate gofmt -w -r "graphql.MarshalSliceConcurrently(c, n, w, p, f) -> marshalInTurn(c, n, f)" exec_gen.go
+//go:generate gofmt -w -r "graphql.NewDeferredGroup(c) -> nothingDeferred()" exec_gen.go
 //go:generate gofmt -w -r "gqlparser.MustLoadSchema(sources...) -> onFirstUse(gqlparser.MustLoadSchema, sources)" exec_gen.go
 //go:generate gofmt -w -r "parsedSchema -> parsedSchema()" exec_gen.go
 
@@ -17,8 +18,15 @@ import (
 
 // onFirstUse puts off parsing the schema, which every client command would otherwise do as it starts.
 func onFirstUse(load func(...*ast.Source) *ast.Schema, sources []*ast.Source) func() *ast.Schema {
-	return sync.OnceValue(func() *ast.Schema { return load(sources...) })
+	return sync.OnceValue(func() *ast.Schema {
+		schema := load(sources...)
+		delete(schema.Directives, "defer") // built into the parser, but no transport here sends an answer in parts
+		return schema
+	})
 }
+
+// nothingDeferred spares each object the path and the second set of fields that @defer would need.
+func nothingDeferred() graphql.DeferredGroup { return graphql.DeferredGroup{} }
 
 // marshalInTurn stands in for gqlgen's goroutine for each entry of a list. The first entry that needs
 // the database reads for all of them, so the others would have nothing to do meanwhile.

@@ -37,7 +37,7 @@ type Capability struct {
 	Attributes JSON `json:"attributes"`
 	// What is left of each numeric property after allocations, in its canonical unit.
 	Available JSON `json:"available"`
-	// The size and use of each numeric property.
+	// The size and use of each numeric property; of a substituted instance, those of the inner ones that it maps to.
 	Capacity []*Capacity `json:"capacity"`
 }
 

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"example.com/inventory/graph"
-	"example.com/inventory/internal/matcher"
 	"example.com/inventory/internal/store"
 	"example.com/inventory/internal/topology"
 	"example.com/inventory/internal/tosca"
@@ -144,11 +143,15 @@ func (s *session) instances(ctx context.Context, found []*store.Found, parts sto
 		return translated, nil
 	}
 	decoded, err := s.env.DecodeFound(ctx, c.found)
+	var holders map[string]*topology.Instance
+	if err == nil {
+		holders, err = s.capacityHolders(ctx, decoded)
+	}
 	for n, i := range decoded {
 		value := known[c.found[n].Key]
 		value.Key, value.Types = unlessZero(i.Key), typeNames(i.Shape.Lineage)
 		if parts&store.PartCapabilities != 0 {
-			value.Capabilities = capabilitiesOf(i)
+			value.Capabilities = capabilitiesOf(i, holders)
 		}
 	}
 	return translated, err
@@ -185,36 +188,6 @@ func optionalJSON(value tosca.Value) *graph.JSON {
 		return nil
 	}
 	return new(graph.JSON(value.AppendJSON(nil)))
-}
-
-func capabilitiesOf(i *topology.Instance) []*graph.Capability {
-	return each(sortedNames(i.Capabilities), func(name string) *graph.Capability {
-		held, shape := i.Capabilities[name], i.Shape.Capabilities[name]
-		c := &graph.Capability{Name: name, Type: shape.Lineage[0].Name, Properties: jsonOf(held.Properties), Attributes: jsonOf(held.Attributes)}
-		available := tosca.Values{}
-		for _, property := range sortedNames(held.Properties) {
-			size, numeric := held.Properties[property].Number()
-			if !numeric {
-				continue
-			}
-			capacity := &graph.Capacity{Name: property, Size: size, Allocated: held.Allocated[property]}
-			capacity.Available = matcher.Remaining(size, capacity.Allocated)
-			if definition := shape.Properties[property]; definition != nil && definition.Type != nil && definition.Type.Units != nil {
-				capacity.Unit = &definition.Type.Units.Canonical
-			}
-			c.Capacity, available[property] = append(c.Capacity, capacity), plainNumber(capacity.Available)
-		}
-		c.Available = jsonOf(available)
-		return c
-	})
-}
-
-// plainNumber prints a whole number without a fraction.
-func plainNumber(n float64) tosca.Value {
-	if whole := int64(n); float64(whole) == n {
-		return tosca.IntValue(whole)
-	}
-	return tosca.FloatValue(n)
 }
 
 func (i *instance) Service(ctx context.Context) (*graph.Service, error) {

@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"crypto/subtle"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -87,7 +88,10 @@ func (g *Gate) Identify(ctx context.Context, secret, environment, client string)
 	}
 	known, err := g.look(ctx, secret, hash, environment)
 	if err != nil {
-		g.failures.Take(client)
+		if _, refused := errors.AsType[*topology.Refusal](err); refused {
+			g.known.Remove(key)
+			g.failures.Take(client)
+		}
 		return nil, err
 	}
 	g.known.Add(key, known)

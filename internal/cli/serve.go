@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"strings"
 	"sync"
@@ -54,6 +55,9 @@ func (a *app) serveCommand() *cobra.Command {
 			return err
 		}
 		defer s.undo()
+		// Go collects each time its heap doubles, which for a server's few live megabytes is after every
+		// second page of results. This counts as live, and is never touched, so it takes no memory itself.
+		defer runtime.KeepAlive(make([]byte, 32<<20))
 		return s.run(cmd.Context())
 	}
 	return cmd

@@ -2,7 +2,9 @@ package server
 
 import (
 	"encoding/json"
+	"io"
 	"math"
+	"net/http"
 	"sync/atomic"
 	"time"
 
@@ -40,11 +42,45 @@ const (
 	// maxQueryFields counts a fragment's fields each time that it is spread.
 	maxQueryFields = 5000
 	maxRootFields  = 200
+	// maxValues and maxNesting bound the JSON of a request, whose small values each take many times
+	// their bytes once they are decoded.
+	maxValues  = 500_000
+	maxNesting = 200
 	// maxErrors bounds the errors of one answer, since each entry of a list may have the same.
 	maxErrors = 50
 	// transferTime is how long a client may take to send a body or to take an answer.
 	transferTime = 5 * time.Minute
 )
+
+// weighedJSON fails as soon as the text that passes through it has too many values, or nests too deep.
+type weighedJSON struct {
+	io.Reader
+	values, depth     int
+	inString, escaped bool
+}
+
+func (j *weighedJSON) Read(p []byte) (int, error) {
+	n, err := j.Reader.Read(p)
+	for _, c := range p[:n] {
+		switch {
+		case j.inString:
+			j.inString, j.escaped = j.escaped || c != '"', !j.escaped && c == '\\'
+		case c == '"':
+			j.inString = true
+		case c == '}' || c == ']':
+			j.depth--
+		case c == '{' || c == '[':
+			j.depth++
+			fallthrough
+		case c == ',':
+			if j.values++; j.values > maxValues || j.depth > maxNesting {
+				return 0, refuseRequest(http.StatusRequestEntityTooLarge, topology.OverLimit,
+					"a request's JSON may have up to %d values, %d levels deep", maxValues, maxNesting)
+			}
+		}
+	}
+	return n, err
+}
 
 // enter takes one of so many places, which leave gives back.
 func enter(taken *atomic.Int64, places int, what string) (leave func(), err error) {

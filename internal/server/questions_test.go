@@ -249,6 +249,17 @@ node_templates:
 	require.Equal(t, short("HOSTED_ON DEPENDS_ON IMPLEMENTS"), s.pick("kind", `{ topology(service: "shop") { edges { kind } } }`, nil))
 }
 
+func TestAMappedCapabilityShowsItsInnerCapacity(t *testing.T) {
+	s := newSite(t)
+	s.data(`mutation($files: [FileInput!]!) { uploadTemplate(entry: "main.yaml", files: $files) { id } }`, vars{"files": s.files(`
+substitution_mappings: { node_type: Host, capabilities: { room: [ blade, room ] } }
+node_templates:
+  blade: { type: Host, count: 2 }`)})
+	s.deploy("farm", "\nnode_templates:\n  rack: { type: Host, directives: [ substitute ] }")
+	s.deploy("shop", "\nnode_templates:\n  web: { type: Part, requirements: [ { host: { allocation: { cpus: 3 } } } ] }")
+	require.JSONEq(t, `{"cpus": 13, "memory": 32000000000}`, s.pick("available", `{ instance(address: "farm/rack") { capabilities { available } } }`, nil)[1])
+}
+
 func TestUnmetRequirements(t *testing.T) {
 	s := newSite(t).estate()
 	s.change(`removeNode(service: "farm", node: "disk"`)

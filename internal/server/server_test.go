@@ -1,6 +1,7 @@
 package server
 
 import (
+	"encoding/json"
 	"fmt"
 	"io"
 	"net"
@@ -45,6 +46,11 @@ func TestLimits(t *testing.T) {
 	s.data(nested(3, "outgoing { nodes { target { %s } } }"), nil)
 	require.Contains(t, s.post("{ "+strings.Repeat("environments ", maxQueryTokens)+"}", nil).Errors[0].Message, "token limit")
 
+	for _, value := range []string{strings.Repeat("[", maxNesting) + strings.Repeat("]", maxNesting), "[" + strings.Repeat("0,", maxValues) + "0]"} {
+		require.Equal(t, "OVER_LIMIT", s.post("{ environments }", vars{"padding": json.RawMessage(value)}).code())
+	}
+	s.data("{ environments }", vars{"padding": strings.Repeat(`\"[`, maxNesting)})
+
 	padded := func(size int) vars { return vars{"padding": strings.Repeat("x", size)} }
 	_, reader := s.issue(access.Read, "")
 	s.data("{ viewer { name } }", padded(smallRequest))
@@ -83,6 +89,7 @@ func TestBadRequests(t *testing.T) {
 		`{ instances(first: -1) { totalCount } }`:                              "INVALID",
 		`{ topology(at: "yesterday") { cursor } }`:                             "INVALID",
 		`{ difference { action } }`:                                            "INVALID",
+		`{ viewer { ... @defer { name } } }`:                                   "GRAPHQL_VALIDATION_FAILED",
 		`{ nothing }`:                                                          "GRAPHQL_VALIDATION_FAILED",
 		`mutation { scale(service: "a", node: "b") { warnings } }`:             "INVALID",
 		`mutation { undeploy(service: "a") { warnings } }`:                     "NOT_FOUND",

@@ -60,7 +60,7 @@ func (s *Server) serveGraphQL(w http.ResponseWriter, r *http.Request) {
 	}
 	operation, faults := s.executor.CreateOperationContext(ctx, params)
 	if faults != nil {
-		answer(w, r, s.executor.DispatchError(graphql.WithOperationContext(ctx, operation), faults))
+		answer(w, r, s.executor.DispatchError(graphql.WithOperationContext(ctx, operation), faults[:min(len(faults), maxErrors)]))
 		return
 	}
 	streams := strings.Contains(r.Header.Get("Accept"), eventStream)
@@ -134,11 +134,13 @@ func errTooLarge(limit int64) error {
 }
 
 func decode[T any](from io.Reader, into *T) error {
-	decoder := json.NewDecoder(from)
+	decoder := json.NewDecoder(&weighedJSON{Reader: from})
 	decoder.UseNumber()
 	err := decoder.Decode(into)
 	if large, ok := errors.AsType[*http.MaxBytesError](err); ok {
 		return errTooLarge(large.Limit)
+	} else if _, refused := errors.AsType[badRequest](err); refused {
+		return err
 	} else if err != nil {
 		return refuseRequest(http.StatusBadRequest, topology.Invalid, `the request is not JSON of the form {"query": "...", "variables": {...}}: %w`, err)
 	}
