@@ -11,6 +11,7 @@ import (
 func Place(ctx context.Context, inventory Inventory, request Request) ([]Placement, error) {
 	s := newSession(ctx, inventory, &request)
 	needs := s.solve()
+	s.deferOptional()
 	placements := make([]Placement, len(needs))
 	for at, d := range request.Demands {
 		if s.err != nil {
@@ -27,6 +28,19 @@ func Place(ctx context.Context, inventory Inventory, request Request) ([]Placeme
 		return nil, s.err
 	}
 	return placements, nil
+}
+
+// deferOptional keeps optional needs from capacity that a waiting mandatory one may want, as long as
+// what was placed just now may end its wait. The planner asks again for all that wait.
+func (s *session) deferOptional() {
+	allocates := func(n *need) bool { return len(n.class.properties) > 0 }
+	if !slices.ContainsFunc(s.needs, func(n *need) bool { return n.mandatory() && n.waits && allocates(n) }) ||
+		!slices.ContainsFunc(s.needs, func(n *need) bool { return n.mandatory() && !n.waits }) {
+		return
+	}
+	for _, n := range s.needs {
+		n.waits = n.waits || !n.mandatory() && allocates(n)
+	}
 }
 
 func placementOf(needs []*need) (p Placement) {

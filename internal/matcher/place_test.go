@@ -94,6 +94,15 @@ func TestAFilterWaitsForWhatIsNotKnown(t *testing.T) {
 	assert.Equal(t, "1 ? ?", w.placed())
 }
 
+func TestAnOptionalDemandLeavesRoomForOneThatWaitsOnThisRound(t *testing.T) {
+	w := fleet(t, "a", 1)
+	w.ask(requirement(nil), 1).Optional = true
+	w.ask(requirement(tosca.Call("equal", property("SELF TARGET zone"), property("SELF SOURCE zone"))), 1).Source.Properties["zone"] = tosca.Unknown()
+	assert.Equal(t, "0 ?", w.placed(), "nothing that is placed now can end the wait")
+	w.ask(requirement(nil), 0)
+	assert.Equal(t, "? ? 0", w.placed())
+}
+
 func TestAFilterMayDifferForEachRelationship(t *testing.T) {
 	w := fleet(t, "abc", 9)
 	twice := tosca.Call("product", tosca.Call("relationship_index"), tosca.Literal(tosca.IntValue(2)))

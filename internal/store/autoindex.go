@@ -106,8 +106,8 @@ func (e *Env) considerIndexing(ctx context.Context, search *matcher.Search) {
 				err = e.indexBranch(ctx, q, n)
 			}
 		}
-		if err != nil {
-			slog.DebugContext(ctx, "an index for a filter was not made", "environment", e.name, "error", err)
+		if failureCode(err) != "" { // an outage, or the store's closing, is reported elsewhere
+			slog.WarnContext(ctx, "an index for a filter was not made", "environment", e.name, "error", err)
 		}
 	})
 }

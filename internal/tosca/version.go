@@ -28,7 +28,7 @@ func versionKey(text string, loose bool) (string, bool) {
 		return string(append(key, '~')), true // after every qualifier
 	}
 	qualifier, build := rest[1:], "0"
-	if qualifier == "" || !strings.Contains(".-+_", rest[:1]) || strings.ContainsAny(qualifier, " \t\r\n") {
+	if qualifier == "" || !strings.ContainsAny(rest[:1], ".-+_") || strings.ContainsAny(qualifier, " \t\r\n") {
 		return "", false
 	}
 	if i := strings.LastIndexByte(qualifier, '-'); i > 0 && isNumeral(qualifier[i+1:]) {
