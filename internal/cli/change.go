@@ -63,6 +63,7 @@ type changer struct {
 	signature    signature
 	options      changeOptions
 	plan, noWait bool
+	planShown    bool
 	warnings     []string
 	// report adds to the printed result of a run that succeeded.
 	report func(context.Context, *runView) error
@@ -122,6 +123,7 @@ func (c *changer) askFirst(ctx context.Context, variables client.Variables) erro
 			return err
 		}
 		screenOf(c.stderr).plan(proposed.Plan, false)
+		c.planShown = true
 		variables = client.Variables{"id": proposed.SavedPlan}
 	}
 	if !c.confirm(ctx, "This deletes or replaces instances. Go on?") {
@@ -188,6 +190,8 @@ func (c *changer) submit(ctx context.Context, s signature, variables client.Vari
 	variables["options"], variables["lines"] = options, summaryLines
 	if c.json {
 		variables["lines"] = pageSize
+	} else if c.planShown {
+		variables["lines"] = 0
 	}
 	if err := ctx.Err(); err != nil {
 		return change{}, err

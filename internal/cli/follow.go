@@ -220,7 +220,7 @@ func (a *app) conclude(ctx context.Context, c *change) error {
 		s.line(span{run.Service + ": ", bold}, done, spanf("; the service is "), stateSpan(c.Service.State), spanf("."))
 		if len(run.Outputs) > 0 {
 			s.section("Outputs of the workflow", run.Outputs.rows())
-		} else if c.Plan != nil && len(c.Plan.Summary) > 0 {
+		} else if slices.Contains([]string{"DEPLOY", "UPDATE", "ADD", "ROLLBACK"}, run.Verb) {
 			s.section("Outputs", c.Service.Outputs.rows())
 		}
 	})

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"encoding/csv"
+	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -53,6 +54,14 @@ destroyed. Importing again updates them in place. If one row is bad, nothing is 
 		c.warnings, err = sources.attach(ctx, *types, variables)
 		return variables, err
 	})
+	carryOut := cmd.RunE
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		err := carryOut(cmd, args)
+		if client.HasCode(err, string(topology.Invalid)) && strings.Contains(err.Error(), ": the column ") {
+			return fmt.Errorf("%w\nRename such a column with --column NAME=HEADING, or pass over them all with --ignore-unknown", err)
+		}
+		return err
+	}
 	return c.evicting(cmd)
 }
 

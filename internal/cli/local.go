@@ -54,6 +54,11 @@ func announce(address, token string) (withdraw func(), err error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return withdraw, err
 	}
+	for _, path := range announcements(dir) {
+		if _, running := readAnnouncement(path); !running {
+			os.Remove(path) // a killed server's
+		}
+	}
 	file, err := os.CreateTemp(dir, "*.new")
 	if err != nil {
 		return withdraw, err
@@ -80,17 +85,23 @@ func localServers() []localServer {
 	if err != nil {
 		return nil
 	}
-	entries, _ := os.ReadDir(dir)
 	var running []localServer
-	for _, entry := range entries {
-		if filepath.Ext(entry.Name()) != ".json" {
-			continue
-		}
-		if server, ok := readAnnouncement(filepath.Join(dir, entry.Name())); ok {
+	for _, path := range announcements(dir) {
+		if server, ok := readAnnouncement(path); ok {
 			running = append(running, server)
 		}
 	}
 	return running
+}
+
+func announcements(dir string) (paths []string) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if filepath.Ext(entry.Name()) == ".json" {
+			paths = append(paths, filepath.Join(dir, entry.Name()))
+		}
+	}
+	return paths
 }
 
 func readAnnouncement(path string) (server localServer, running bool) {

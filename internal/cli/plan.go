@@ -92,7 +92,7 @@ func (s screen) plan(p *planView, decided bool) {
 		left += part.Count
 		parts = append(parts, fmt.Sprintf("%d to %s", part.Count, strings.ToLower(part.Action)))
 	}
-	if left > 0 {
+	if left > 0 && len(p.Differences) > 0 {
 		s.linef("... and %d more", left)
 	}
 	for _, note := range p.Notes {

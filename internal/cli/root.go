@@ -71,7 +71,7 @@ func (a *app) execute(ctx context.Context, args []string) int {
 	case errors.Is(err, errReported):
 		return exitFailed
 	case !begun || errors.As(err, &usageError{}):
-		fmt.Fprintf(a.stderr, "error: %v\n\nUsage: %s\nSee '%s --help'.\n", err, cmd.UseLine(), cmd.CommandPath())
+		fmt.Fprintf(a.stderr, "error: %v\n\nUsage: %s\nSee '%s --help'.\n", strings.TrimSpace(err.Error()), cmd.UseLine(), cmd.CommandPath())
 		return exitUsage
 	}
 	a.report(err)
