@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -146,12 +147,12 @@ func (b *builder) call(f flow, at site, op *operation, inputs map[string]*tosca.
 	if slices.Contains(nodeUp, op.phase) && i.Flags.Has(topology.Stale) {
 		done.Applied = tosca.Values{op.key: unrecorded()}
 	}
-	if done.State == "" { // as it was, should this be a second try
+	if done.State == "" && !f.handling { // as it was, should this be a second try
 		if done.State = t.state; t.state == "" {
 			done.State = restingState(i)
 		}
 	}
-	t.state = done.State
+	t.state = cmp.Or(done.State, t.state)
 	return f.risks(added)
 }
 

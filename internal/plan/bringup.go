@@ -53,13 +53,20 @@ func (b *builder) bringUpAll() {
 
 // succeed hides a draft until the instances that have its address are gone.
 func (b *builder) succeed(d *draft, leaving []*doomed) {
-	if len(leaving) == 0 && (!d.Flags.Has(topology.Hidden) || b.narrow) {
+	if len(leaving) == 0 && !d.Flags.Has(topology.Hidden) {
+		return
+	}
+	if len(leaving) == 0 && b.narrow { // another run has yet to delete its predecessor
+		b.sequence(never, b.track(d.ID).ready, hard)
 		return
 	}
 	d.Flags |= topology.Hidden
 	shown := b.edits(b.mark(d.End(), "replaced"), topology.Edit{Instance: d.ID, Clear: topology.Hidden})
 	for _, x := range leaving {
 		b.sequence(b.track(x.ID).gone, shown, hard)
+		if x.State == topology.Started {
+			b.track(d.ID).supplants = x.Instance
+		}
 	}
 	b.sequence(shown, b.track(d.ID).ready, hard)
 }
@@ -72,7 +79,7 @@ func (b *builder) bringUp(d *draft) {
 		}
 		return
 	}
-	if d.restart && d.Flags.Has(topology.Running) {
+	if d.restart {
 		b.pause(d, t)
 	}
 	if t.custom == nil {
@@ -82,9 +89,9 @@ func (b *builder) bringUp(d *draft) {
 		b.sequence(outer.ready, t.ready, hard)
 		b.sequence(t.started, outer.implemented(), hard)
 	}
-	if d.Flags.Has(topology.Stale) || d.State == topology.Error && !b.narrow {
+	if d.Flags.Has(topology.Stale) || d.restart || d.State == topology.Error && !b.narrow {
 		done := topology.Edit{Instance: d.ID, State: topology.Started, Set: topology.Made | topology.Running, Clear: topology.Stale}
-		if !d.Applied[dueKey].IsAbsent() {
+		if d.restart || !d.Applied[dueKey].IsAbsent() {
 			done.Applied = tosca.Values{dueKey: tosca.NullValue()}
 		}
 		b.edits(t.started, done)
@@ -106,13 +113,19 @@ func (t *track) implemented() step {
 
 // pause stops a draft that must be configured again, as the revision that started it says.
 func (b *builder) pause(d *draft, t *track) {
-	t.out = b.mark(d.End(), "restarting")
+	t.out = b.edits(b.mark(d.End(), "restarting"), d.restarting())
 	t.stopping = b.mark(d.End(), "unused", t.out)
 	t.stopped = t.stopping
-	if at := b.pastSite(d.old); at.node != nil {
-		t.stopped = b.descend(at, at.node.life[stop], false, t.stopping)
+	if at := b.pastSite(d.old); at.node != nil && d.Flags.Has(topology.Running) {
+		t.stopped = b.stop(at, false, t.stopping)
+		// Its new values are stored at once, so what stops it as it runs now is kept beside them.
+		inputs := tosca.Values{}
+		for s := t.stopping + 1; s <= t.stopped; s++ {
+			inputs[b.steps[s].Name] = tosca.MapValue(b.steps[s].Work.Inputs)
+		}
+		d.Applied = with(with(d.Applied, stopInputsKey, tosca.MapValue(inputs)), revisionKey, tosca.IntValue(int64(at.scope.service.Revision)))
 	}
-	b.edits(t.stopped, topology.Edit{Instance: d.ID, State: topology.Configured, Clear: topology.Running})
+	b.edits(t.stopped, topology.Edit{Instance: d.ID, Applied: tosca.Values{stopInputsKey: tosca.NullValue(), revisionKey: tosca.NullValue()}})
 	b.sequence(t.stopped, t.ready, hard)
 }
 

@@ -48,6 +48,10 @@ type track struct {
 	connections, reconnections []step
 	// inside waits for what implements it, and wired for its ports.
 	inside, wired step
+	// connected waits for its own relationships.
+	connected step
+	// supplants is the instance in service whose place it takes.
+	supplants *topology.Instance
 	// state is the one that a workflow has left it in so far.
 	state topology.State
 }
@@ -101,14 +105,18 @@ func (p *pass) build() (*builder, error) {
 
 // pastSite is an instance as the revision that made it defined it. Its node may be nil.
 func (b *builder) pastSite(i *topology.Instance) site {
-	w := b.earlier[i.Revision]
+	revision := i.Revision
+	if earlier, ok := i.Applied[revisionKey].Int(); ok {
+		revision = int(earlier)
+	}
+	w := b.earlier[revision]
 	if w == nil {
 		var err error
-		if w, err = b.planner.worldAt(b.ctx, b.stored, b.before, i.Revision); err != nil {
+		if w, err = b.planner.worldAt(b.ctx, b.stored, b.before, revision); err != nil {
 			b.fail(err)
 			return site{}
 		}
-		w.past, b.earlier[i.Revision] = true, w
+		w.past, b.earlier[revision] = true, w
 	}
 	s, n, err := w.locate(i)
 	b.fail(err)

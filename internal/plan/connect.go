@@ -29,7 +29,7 @@ func (b *builder) connectAll() {
 		b.handOver(d, added, b.cuts[from:])
 		if len(t.connections) > 0 && !d.frozen && t.started != 0 {
 			// A relationship's failure shows on its source, until all of them have succeeded.
-			b.edits(b.mark(d.End(), "connected", append(t.connections, t.started)...), topology.Edit{Instance: d.ID, State: topology.Started})
+			t.connected = b.edits(b.mark(d.End(), "connected", append(t.connections, t.started)...), topology.Edit{Instance: d.ID, State: topology.Started})
 		}
 	}
 	b.transferCapacity()
@@ -99,7 +99,7 @@ func (b *builder) connect(l *link, cuts []*cut) step {
 	d, heard := l.source, b.heard(l.Target.ID)
 	source, target, other := b.track(d.ID), b.track(l.Target.ID), b.drafts[l.Target.ID]
 	if len(l.life) == 0 {
-		l.Flags = l.Flags&^topology.Stale | topology.Running
+		l.Flags &^= topology.Stale
 		if binds(l.Relationship) {
 			b.sequence(source.started, target.wired, hard)
 		}
@@ -192,7 +192,10 @@ func (b *builder) replaceInTurn(l *link, adding step, cuts []*cut) {
 	}
 	b.sequence(cuts[at].removed, adding, hard)
 	if other := b.drafts[l.Target.ID]; other != nil && other.former() == nil {
-		b.sequence(b.track(other.ID).started, b.parting[cuts[at].ID], courtesy)
+		b.deferred = append(b.deferred, func() {
+			t := b.track(other.ID)
+			b.sequence(max(t.started, t.connected), b.parting[cuts[at].ID], courtesy)
+		})
 	}
 }
 

@@ -157,7 +157,7 @@ func (p *pass) judge(d *draft) error {
 		p.replaceLater(d, reason)
 		return nil
 	}
-	if d.frozen = p.narrow && unfinished && !d.waiting(); d.frozen {
+	if d.frozen = p.narrow && (unfinished || !d.Applied[revisionKey].IsAbsent()) && !d.waiting(); d.frozen {
 		return nil
 	}
 	life := d.life()
@@ -357,12 +357,15 @@ func (p *pass) tellOwnUsers() error {
 	return nil
 }
 
-// record brings a stored draft's fingerprints up to date, and marks what it has yet to do.
+// record brings a stored draft's fingerprints up to date. Those of one that restarts stand until its
+// turn comes, so a run that fails before then leaves it as sound as it was.
 func (d *draft) record() {
-	if d.old == nil || d.frozen {
+	if d.old == nil || d.frozen || d.restart {
 		return
 	}
 	applied := cloned(d.Applied)
+	delete(applied, stopInputsKey)
+	delete(applied, revisionKey)
 	for key, now := range d.prints {
 		// One that stands is kept, so that a create which could not be acted on still differs.
 		if d.modify || applied[key].Kind() != tosca.Map || phaseOfKey(key) != create {
@@ -370,14 +373,23 @@ func (d *draft) record() {
 		}
 	}
 	maps.DeleteFunc(applied, func(_ string, v tosca.Value) bool { return v.Kind() == tosca.Null })
-	for _, op := range d.todo {
-		if op.phase != modify {
-			delete(applied, op.key)
-		}
-	}
-	if d.restart || d.modify {
+	if d.modify {
 		d.Flags |= topology.Stale
 		applied[dueKey] = tosca.BoolValue(true)
 	}
 	d.Applied = applied
+}
+
+// restarting is the edit that begins a restart: its operations from configure on are to do again.
+func (d *draft) restarting() topology.Edit {
+	applied := tosca.Values{dueKey: tosca.BoolValue(true)}
+	for key, now := range d.prints {
+		if now.Kind() == tosca.Null && phaseOfKey(key) != create {
+			applied[key] = now
+		}
+	}
+	for _, op := range d.todo {
+		applied[op.key] = tosca.NullValue()
+	}
+	return topology.Edit{Instance: d.ID, Set: topology.Stale, Applied: applied}
 }

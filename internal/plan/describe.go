@@ -14,8 +14,11 @@ const maxDetailed = 200
 
 // describe lists the plan's differences for people.
 func (p *pass) describe() (changes []topology.Difference) {
+	remade := map[*draft]string{}
 	for _, x := range p.doomedList {
-		if x.successor == nil || x.successor.predecessor != x.Instance {
+		if x.successor != nil && x.successor.old == nil && !x.Flags.Has(topology.Leaving) {
+			remade[x.successor] = x.reason
+		} else {
 			action := topology.Deletes
 			if p.forget[x.ID] {
 				action = topology.Forgets
@@ -24,7 +27,11 @@ func (p *pass) describe() (changes []topology.Difference) {
 		}
 	}
 	for n, d := range p.order {
-		if difference := p.differenceOf(d, n < maxDetailed); difference.Action != "" {
+		difference := d.difference(n < maxDetailed && remade[d] == "")
+		if reason, ok := remade[d]; ok {
+			difference.Action, difference.Reason = topology.Replaces, reason
+		}
+		if difference.Action != "" {
 			changes = append(changes, difference)
 		}
 	}
@@ -48,10 +55,10 @@ func (p *pass) describe() (changes []topology.Difference) {
 	return changes
 }
 
-func (p *pass) differenceOf(d *draft, detailed bool) topology.Difference {
+func (d *draft) difference(detailed bool) topology.Difference {
 	difference := topology.Difference{Address: d.Address, Type: d.Shape.Name(), Reason: d.reason}
 	if d.former() == nil {
-		difference.Action, difference.Reason = topology.Creates, "it is new"
+		difference.Action = topology.Creates
 		if detailed {
 			for _, at := range places(d.Instance) {
 				difference.Values = append(difference.Values, differences(prefixOf(at), nil, at.Holdings().Properties)...)
@@ -64,7 +71,7 @@ func (p *pass) differenceOf(d *draft, detailed bool) topology.Difference {
 	difference.Values = slices.Concat(d.changes, moves)
 	switch {
 	case d.predecessor != nil:
-		difference.Action, difference.Reason = topology.Replaces, p.doomed[d.predecessor.ID].reason
+		difference.Action = topology.Replaces
 	case d.restart:
 		difference.Action, difference.Reason = topology.Restarts, cmp.Or(d.reason, "an earlier run began to restart it")
 	case d.modify || len(d.changes) > 0:

@@ -290,7 +290,7 @@ func (p *pass) wiredAsks(n *need) ([]*ask, error) {
 		case err != nil:
 			return nil, err
 		case target != nil && p.doomed[target.ID] == nil && !p.heard(target.ID).going:
-			asks = append(asks, &ask{need: n, requirement: w.requirement, count: 1, index: len(asks), only: target, allocation: w.allocation})
+			asks = append(asks, &ask{need: n, requirement: w.requirement, count: 1, index: len(asks), only: target, allocation: w.allocation, row: w.place})
 		case w.place != "":
 			return nil, topology.Refuse(topology.Invalid, "nothing was imported:\n  %s: %s: there is no instance %s", w.place, n.name, w.target)
 		}

@@ -291,7 +291,8 @@ func (p *pass) newLink(a *ask, t matcher.Target, origin *topology.Relationship) 
 		Capability: t.Capability, Type: q.Relationship.Type.Name, Kind: q.Relationship.Type.Kind, Allocation: t.Allocation,
 	}
 	l := &link{Relationship: r, source: d, target: t.Instance, requirement: q, origin: origin}
-	if !d.passive() {
+	handed := p.handsInward(d, a.name)
+	if !d.passive() && !handed {
 		l.life = d.scope.outline.lifecycle(q.Relationship.Interfaces, true)
 	}
 	if origin != nil {
@@ -301,9 +302,10 @@ func (p *pass) newLink(a *ask, t matcher.Target, origin *topology.Relationship) 
 		l.old = origin
 		r.ID, r.Holdings, r.Applied, r.Flags = origin.ID, origin.Holdings, origin.Applied, origin.Flags&(topology.Running|topology.Stale)
 	} else {
-		r.ID, r.Flags = topology.NewID(), topology.Running
-		if len(l.life) > 0 {
+		if r.ID = topology.NewID(); len(l.life) > 0 {
 			r.Flags = topology.Stale
+		} else if !handed {
+			r.Flags = topology.Running
 		}
 		p.guard(t.Instance, q.Filter)
 	}

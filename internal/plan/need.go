@@ -35,6 +35,8 @@ type ask struct {
 	pinned     bool
 	allocation tosca.Values
 	shunned    []string
+	// row is the place in an import that states it.
+	row string
 
 	links    []*link
 	answered bool
@@ -187,6 +189,10 @@ func (p *pass) aim(a ask) ([]*ask, error) {
 	}
 	if p.unsettled[s.path(q.Node)] {
 		return nil, tosca.ErrNotYetKnown
+	}
+	if _, mapped := s.mapping(target, ""); !mapped && indexes.Len() == 0 && !takesAll(q) {
+		a.missing = q.Node + " has no instances"
+		return []*ask{&a}, nil
 	}
 	index := q.NodeIndex
 	if index == nil && a.draft.node.follows == q.Node && indexes.Has(a.draft.Address.Index) && a.count == 1 {

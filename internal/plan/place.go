@@ -66,7 +66,7 @@ func (p *pass) place() error {
 		p.explain.done = true
 		return nil
 	}
-	if len(p.refusals) > 0 {
+	if p.refusals = matcher.Condense(p.refusals); len(p.refusals) > 0 {
 		if extra := len(p.refusals) - maxRefusals; extra > 0 {
 			p.refusals = append(p.refusals[:maxRefusals], fmt.Errorf("and %d more requirements", extra))
 		}
@@ -383,6 +383,8 @@ func (p *pass) answer(a *ask, placement matcher.Placement) {
 	}
 	failure := cmp.Or(placement.Failure, fmt.Errorf("%s: requirement %s of %s has no match", a.requirement.Position, a.name, d.Address))
 	switch {
+	case a.row != "":
+		p.refusals = append(p.refusals, fmt.Errorf("%s: nothing was imported, since %s cannot be linked to %s:\n%w", a.row, d.Address, a.only.Address, failure))
 	case p.movesOff(a) || !a.optional && !p.tolerates(a):
 		p.refusals = append(p.refusals, failure)
 	case a.optional:

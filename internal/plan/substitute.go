@@ -133,6 +133,15 @@ func (p *pass) suits(t *tosca.Template, d *draft) (bool, error) {
 	return v.IsTrue(), err
 }
 
+// handsInward reports whether a draft's implementation takes a requirement over. The operations of
+// its relationships then run on the inner ones only.
+func (p *pass) handsInward(d *draft, requirement string) bool {
+	s := p.inner[d.ID]
+	return s != nil && slices.ContainsFunc(s.template.Substitution.Requirements, func(m tosca.RequirementMapping) bool {
+		return m.Requirement == requirement
+	})
+}
+
 // mappedPath is the read of the substituted node's value that a mapping names.
 func mappedPath(m tosca.ValueMapping) tosca.Path {
 	path := tosca.Path{Name: m.Name}

@@ -15,8 +15,11 @@ type cut struct {
 	removed step
 }
 
-// revisionKey is the entry in a leaving relationship's Applied that says whose definitions it has.
-const revisionKey = "*revision"
+// These entries of Applied are on what has yet to be stopped or removed as an earlier revision made it.
+const (
+	revisionKey = "*revision"
+	stopInputsKey = "*stopping"
+)
 
 func (b *builder) tearDownAll() {
 	var targets []string
@@ -91,13 +94,28 @@ func (b *builder) tearDown(x *doomed, out, stopping step) step {
 		}
 		return max(last, b.track(x.ID).stopped)
 	}
-	if ops := at.node.life[stop]; len(ops) > 0 && x.Flags.Has(topology.Running) {
-		last = b.edits(b.descend(at, ops, tolerant, last), topology.Edit{Instance: x.ID, State: topology.Configured, Clear: topology.Running})
+	if x.Flags.Has(topology.Running) {
+		last = b.stop(at, tolerant, last)
 	}
 	if ops := at.node.life[destroy]; len(ops) > 0 && x.Flags.Has(topology.Made) {
 		last = b.edits(b.descend(at, ops, tolerant, last), topology.Edit{Instance: x.ID, Clear: topology.Made})
 	}
 	return last
+}
+
+// stop adds a running instance's stop operations, and returns the last step.
+func (b *builder) stop(at site, tolerant bool, after step) step {
+	i, first := at.place.Instance, len(b.steps)
+	last := b.descend(at, at.node.life[stop], tolerant, after)
+	if last == after {
+		return after
+	}
+	for _, s := range b.steps[first:] {
+		if kept, ok := i.Applied[stopInputsKey].Fields()[s.Name]; ok {
+			s.Work.Inputs = kept.Fields()
+		}
+	}
+	return b.edits(last, topology.Edit{Instance: i.ID, State: topology.Configured, Clear: topology.Running})
 }
 
 // disconnect runs a stored relationship's removal, where its adding was begun, before its target
@@ -107,8 +125,8 @@ func (b *builder) disconnect(source *topology.Instance, r *topology.Relationship
 		return 0
 	}
 	then := *source
-	if revision, ok := r.Applied[revisionKey].Int(); ok {
-		then.Revision = int(revision)
+	if revision, ok := r.Applied[revisionKey]; ok {
+		then.Applied = tosca.Values{revisionKey: revision}
 	}
 	at := b.pastSite(&then)
 	if at.node == nil || at.node.assignment(r.Requirement, r.Assignment) == nil {
@@ -144,8 +162,14 @@ func (b *builder) customTeardowns() {
 			inside[x.Outer] = append(inside[x.Outer], x)
 		}
 	}
-	if b.spec.Gone && !b.spec.Imported {
-		b.customTeardown(b.current.top, b.current.top.template.Workflows["undeploy"], inside[""])
+	if top := b.current.top; b.spec.Gone && !b.spec.Imported && top.template.Workflows["undeploy"] != nil {
+		// The workflow knows nothing of nodes that were added later.
+		base, err := b.planner.Catalog.Template(b.ctx, b.before.Spec.Template, nil)
+		if b.fail(err); err == nil {
+			b.customTeardown(top, top.template.Workflows["undeploy"], slices.DeleteFunc(inside[""], func(x *doomed) bool {
+				return base.NodesByName[string(x.Address.Path)] == nil
+			}))
+		}
 	}
 	for _, x := range b.doomedList {
 		if x.Implementation != "" && len(inside[x.ID]) > 0 {

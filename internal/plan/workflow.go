@@ -17,6 +17,8 @@ type flow struct {
 	depth  int
 	// risky collects the steps that can fail.
 	risky *[]step
+	// handling says that it follows a failure, which must go on showing.
+	handling bool
 }
 
 // MaxSteps bounds the steps of one plan.
@@ -180,7 +182,9 @@ func (e *expander) catch(name string, risky []step) {
 	handler, expanded := e.handlers[name]
 	if !expanded {
 		e.handlers[name] = 0 // a handler that leads back to itself is not run again
-		handler = e.expand(name, map[string]stretch{}).in
+		after := *e
+		after.flow.handling = true
+		handler = after.expand(name, map[string]stretch{}).in
 		e.handlers[name] = handler
 	}
 	if handler != 0 {
