@@ -113,7 +113,7 @@ func (p *pass) asksOf(n *need) ([]*ask, error) {
 	if d.Flags.Has(topology.Imported) {
 		return p.wiredAsks(n)
 	}
-	handed, _, err := d.scope.mappedTargets(d.node, n.name)
+	handed, mapped, err := d.scope.mappedTargets(d.node, n.name)
 	if err != nil {
 		return nil, err
 	}
@@ -135,6 +135,9 @@ func (p *pass) asksOf(n *need) ([]*ask, error) {
 			one.count, one.only, handed = 1, handed[0], handed[1:]
 			asks = append(asks, &one)
 			a.count, a.index = a.count-1, a.index+1
+		}
+		if mapped && a.optional && q.Node == "" {
+			continue // it has only what it is handed
 		}
 		more, err := p.aim(a)
 		if err != nil {

@@ -384,7 +384,7 @@ func (p *pass) answer(a *ask, placement matcher.Placement) {
 	failure := cmp.Or(placement.Failure, fmt.Errorf("%s: requirement %s of %s has no match", a.requirement.Position, a.name, d.Address))
 	switch {
 	case a.row != "":
-		p.refusals = append(p.refusals, fmt.Errorf("%s: nothing was imported, since %s cannot be linked to %s:\n%w", a.row, d.Address, a.only.Address, failure))
+		p.refusals = append(p.refusals, fmt.Errorf("%s: nothing was imported, since %s cannot be linked to %s:\n%s", a.row, d.Address, a.only.Address, failure.Error()))
 	case p.movesOff(a) || !a.optional && !p.tolerates(a):
 		p.refusals = append(p.refusals, failure)
 	case a.optional:

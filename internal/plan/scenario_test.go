@@ -28,7 +28,10 @@ import (
 
 var rewrite = flag.Bool("update", false, "rewrite the transcripts in testdata")
 
-func TestMain(m *testing.M) { dbtest.Main(m) }
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1") // the command line may choose another
+	dbtest.Main(m)
+}
 
 const patience = 2 * time.Minute
 

@@ -225,6 +225,22 @@ func (s *scope) mapping(n *node, requirement string) ([]tosca.RequirementMapping
 	})
 }
 
+// mandatoryFirst orders mappings so that, if a requirement has fewer targets than mappings, those
+// onto mandatory requirements are served.
+func (s *scope) mandatoryFirst(mappings []tosca.RequirementMapping) []tosca.RequirementMapping {
+	mandatory := func(part tosca.Part) bool {
+		n := s.outline.nodes[part.Node]
+		return part.Name == "" || n != nil && slices.ContainsFunc(n.assignments(part.Name), func(q *tosca.Requirement) bool { return !q.Optional })
+	}
+	rank := func(m tosca.RequirementMapping) int {
+		if m.Count != tosca.Unbounded && slices.ContainsFunc(m.Parts, mandatory) {
+			return 0
+		}
+		return 1
+	}
+	return slices.SortedStableFunc(slices.Values(mappings), func(a, b tosca.RequirementMapping) int { return rank(a) - rank(b) })
+}
+
 // mappedTargets returns the substituted instance's targets that its mappings hand to a part.
 func (s *scope) mappedTargets(n *node, requirement string) (targets []*topology.Instance, mapped bool, err error) {
 	mappings, mapped := s.mapping(n, requirement)
@@ -236,7 +252,7 @@ func (s *scope) mappedTargets(n *node, requirement string) (targets []*topology.
 		return nil, true, err
 	}
 	used := map[string]int{}
-	for _, m := range mappings {
+	for _, m := range s.mandatoryFirst(mappings) {
 		rest := slices.DeleteFunc(slices.Clone(outgoing), func(r *topology.Relationship) bool { return r.Requirement != m.Requirement })
 		waits := slices.ContainsFunc(rest, func(r *topology.Relationship) bool { return r.Target.ID == undecided })
 		rest = rest[min(used[m.Requirement], len(rest)):]

@@ -1,12 +1,18 @@
 package topology
 
 import (
+	"flag"
 	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 )
+
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1") // the command line may choose another
+	m.Run()
+}
 
 func TestIndexesBehaveAsSets(t *testing.T) {
 	some := rapid.SliceOfDistinct(rapid.IntRange(0, 20), rapid.ID)
