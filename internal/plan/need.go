@@ -154,7 +154,8 @@ func (p *pass) measure(a *ask) (err error) {
 	if a.count = 1; q.Count == nil && len(q.Allocation) == 0 {
 		return nil
 	}
-	in, settled := p.askingContext(a.draft, q, a.index), false
+	var settled bool
+	in := p.askingContext(a.draft, q, a.index)
 	if a.count, settled, err = wholeNumber(q.Count, 1, in, "the count of requirement "+q.Name); err != nil {
 		return err
 	}

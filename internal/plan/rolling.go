@@ -14,7 +14,7 @@ type outage struct {
 	draft     *draft
 	out, back step
 	host      topology.Address
-	down bool
+	down      bool
 }
 
 // roll limits how many instances of each node are out of service at once.

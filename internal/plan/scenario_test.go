@@ -146,8 +146,7 @@ func (s *scenario) do(words []string) {
 		change, err = s.env.Resume(s.Context(), words[1], words[2:], orchestrate.Options{})
 	case "notify":
 		r := s.request(words)
-		change, err = s.env.Notify(s.Context(), topology.Notification{Address: r.Address, Name: r.Name, Outputs: r.Inputs}, orchestrate.Options{})
-		change = nil // what it sets off is not its own run
+		_, err = s.env.Notify(s.Context(), topology.Notification{Address: r.Address, Name: r.Name, Outputs: r.Inputs}, orchestrate.Options{})
 	default:
 		change, err = s.env.Submit(s.Context(), s.request(words), orchestrate.Options{})
 	}

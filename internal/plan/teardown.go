@@ -17,7 +17,7 @@ type cut struct {
 
 // These entries of Applied are on what has yet to be stopped or removed as an earlier revision made it.
 const (
-	revisionKey = "*revision"
+	revisionKey   = "*revision"
 	stopInputsKey = "*stopping"
 )
 

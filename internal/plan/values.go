@@ -296,7 +296,8 @@ func (w *world) eachValue(at topology.Place, visit func(slot, tosca.Value) error
 		defined, given := found.of(attribute)
 		one := func(name string) {
 			if err == nil {
-				s, v := slotAt(at, attribute, name), tosca.Value{}
+				var v tosca.Value
+				s := slotAt(at, attribute, name)
 				if v, err = w.settled(at, s); err == nil {
 					err = visit(s, v)
 				}
