@@ -1,9 +1,9 @@
 package resolvers
 
 import (
+	"cmp"
 	"context"
 	"math"
-	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -47,7 +47,11 @@ func (query) Difference(ctx context.Context, service *string, from *time.Time, f
 	if err != nil {
 		return nil, err
 	}
-	differences, err := s.env.Differences(ctx, given(service), start, end)
+	delta, err := s.env.Differences(ctx, given(service), start, end)
+	if err != nil {
+		return nil, err
+	}
+	differences, err := delta.Differences(0, delta.Len())
 	return spending(ctx, s, each(differences, differenceOf), err)
 }
 
@@ -94,13 +98,17 @@ func (query) Events(ctx context.Context, service, address *string, since *time.T
 	}, err)
 }
 
-// eventChanges are unpacked when they are first asked for.
 type eventChanges struct {
 	*session
-	stored      store.Event
-	once        sync.Once
-	differences []topology.Difference
-	err         error
+	stored store.Event
+}
+
+// unpacked is the last event whose changes were asked for. Events are answered in turn, so one is all
+// that an answer needs to hold.
+type unpacked struct {
+	sync.Mutex
+	number int64
+	delta  *store.Delta
 }
 
 func (s *session) event(e store.Event) *graph.Event {
@@ -111,28 +119,38 @@ func (s *session) event(e store.Event) *graph.Event {
 	}
 }
 
-func (e *eventChanges) all(ctx context.Context) ([]topology.Difference, error) {
-	e.once.Do(func() { e.differences, e.err = e.env.DifferencesOf(ctx, &e.stored) })
-	return e.differences, e.err
+func (e *eventChanges) delta(ctx context.Context) (*store.Delta, error) {
+	last := &e.unpacked
+	last.Lock()
+	defer last.Unlock()
+	if last.number != e.stored.Number {
+		delta, err := e.env.DifferencesOf(ctx, &e.stored)
+		if err != nil {
+			return nil, err
+		}
+		last.number, last.delta = e.stored.Number, delta
+	}
+	return last.delta, nil
 }
 
 func (e *eventChanges) ChangeCount(ctx context.Context) (int, error) {
-	all, err := e.all(ctx)
-	return len(all), err
+	delta, err := e.delta(ctx)
+	if err != nil {
+		return 0, err
+	}
+	return delta.Len(), nil
 }
 
 func (e *eventChanges) Changes(ctx context.Context, address *string, first, offset *int) ([]*graph.Difference, error) {
-	only, err := parseOptionalAddress(address)
-	if err != nil {
-		return nil, err
-	}
-	all, err := e.all(ctx)
-	if err != nil {
+	only, badAddress := parseOptionalAddress(address)
+	from, size, badSlice := sliceOf(first, offset)
+	delta, err := e.delta(ctx)
+	if err := cmp.Or(badAddress, badSlice, err); err != nil {
 		return nil, err
 	}
 	if only != nil {
-		all = slices.DeleteFunc(slices.Clone(all), func(d topology.Difference) bool { return d.Address != *only })
+		delta = delta.Only(*only)
 	}
-	all, err = slice(all, first, offset)
-	return spending(ctx, e.session, each(all, differenceOf), err)
+	differences, err := delta.Differences(from, size)
+	return spending(ctx, e.session, each(differences, differenceOf), err)
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/base64"
+	"math"
 
 	"example.com/inventory/graph"
 	"example.com/inventory/internal/store"
@@ -70,15 +71,14 @@ func pageOf[Row, Node any](w window, rows []Row, nodes func([]Row) []Node, curso
 	return &graph.Page[Node]{Nodes: nodes(rows), More: more, Count: count, Cursor: func(n int) string { return opaque(cursor(rows[n])) }}
 }
 
+func sliceOf(first, offset *int) (from, size int, err error) {
+	from, badOffset := bounded("offset", offset, 0, math.MaxInt32)
+	size, err = bounded("first", first, maxPage, maxSlice)
+	return from, size, cmp.Or(badOffset, err)
+}
+
 // slice is the part of a list that `first` and `offset` ask for.
 func slice[T any](all []T, first, offset *int) ([]T, error) {
-	size, err := bounded("first", first, maxPage, maxSlice)
-	if err != nil {
-		return nil, err
-	}
-	if given(offset) < 0 {
-		return nil, invalid("`offset` cannot be negative")
-	}
-	all = all[min(len(all), given(offset)):]
-	return all[:min(len(all), size)], nil
+	from, size, err := sliceOf(first, offset)
+	return all[min(len(all), from):min(len(all), from+size)], err
 }

@@ -56,8 +56,9 @@ type session struct {
 	runs      *orchestrate.Env
 	principal *access.Principal
 	// spent counts the fields of the answer's lists.
-	spent atomic.Int64
-	feed  Feed
+	spent    atomic.Int64
+	feed     Feed
+	unpacked unpacked
 }
 
 // Feed is the life of a subscription's source of items, which whoever executes one must fill in. It is

@@ -90,13 +90,9 @@ func (subscription) Events(ctx context.Context, service, address, after *string)
 			return found, err
 		}
 		for _, event := range events {
-			wanted := at == nil
-			if !wanted {
-				if wanted, err = event.Touches(*at); err != nil {
-					return found, err
-				}
-			}
-			if wanted {
+			if wanted, err := event.Touches(at); err != nil {
+				return found, err
+			} else if wanted {
 				found.items = append(found.items, s.event(event))
 			}
 		}

@@ -82,13 +82,13 @@ func TestFilters(t *testing.T) {
 		t.Run(where, func(t *testing.T) {
 			s := s.on(t)
 			require.Equal(t, short(want), s.walk("address", "{ instances(where: {"+where+"}, first: 1, after: $after) { nodes { address } "+onward+" } }"))
-			counts := s.data("{ instances(where: {"+where+"}, first: 0) { count: totalCount } instanceGroups(where: {"+where+"}) { size: count } }", nil)
-			require.Equal(t, []string{fmt.Sprint(len(short(want)))}, pick(t, counts, "count"))
-			if want != "" {
-				require.Equal(t, pick(t, counts, "count"), pick(t, counts, "size"))
+			// Counts take another way only where the evaluator has a say, and each new statement is slow to plan.
+			if strings.Contains(where, "matches") || strings.Contains(where, "not") || strings.HasPrefix(where, "type") {
+				require.Equal(t, fmt.Sprint(len(short(want))), s.one("totalCount", "{ instances(where: {"+where+"}, first: 1) { totalCount nodes { address } } }", nil))
 			}
 		})
 	}
+	require.Equal(t, "2", s.one("count", `{ instanceGroups(where: {values: [{name: "zone", matches: "es"}]}) { count } }`, nil))
 	for _, where := range []string{`values: [{name: "zone", matches: "("}]`, `available: [{name: "cpus", gt: 1}]`, `nodeFilter: "$nothing: [1]"`, `addresses: ["web"]`} {
 		require.Equal(t, "INVALID", s.post("{ instances(where: {"+where+"}) { totalCount } }", nil).code(), where)
 	}

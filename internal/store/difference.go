@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"maps"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,7 +13,7 @@ import (
 )
 
 // Differences returns how a service, or with no name the environment, differs between two events.
-func (e *Env) Differences(ctx context.Context, service string, from, to int64) ([]topology.Difference, error) {
+func (e *Env) Differences(ctx context.Context, service string, from, to int64) (*Delta, error) {
 	s := newSpan(min(from, to))
 	if err := e.readOn(ctx, s, service, max(from, to)); err != nil {
 		return nil, err
@@ -23,7 +22,7 @@ func (e *Env) Differences(ctx context.Context, service string, from, to int64) (
 		reverse(s.instances)
 		reverse(s.relationships)
 	}
-	return e.differences(ctx, s)
+	return e.delta(ctx, s)
 }
 
 func reverse[T any](changes map[string]Change[T]) {
@@ -33,12 +32,12 @@ func reverse[T any](changes map[string]Change[T]) {
 }
 
 // DifferencesOf returns what one event did to each instance.
-func (e *Env) DifferencesOf(ctx context.Context, event *Event) ([]topology.Difference, error) {
+func (e *Env) DifferencesOf(ctx context.Context, event *Event) (*Delta, error) {
 	s := newSpan(0)
 	if err := s.add(event); err != nil {
 		return nil, err
 	}
-	return e.differences(ctx, s)
+	return e.delta(ctx, s)
 }
 
 // atAddress is what was at one address, before and after.
@@ -79,32 +78,66 @@ func (s *span) byAddress() map[string]*atAddress {
 	return all
 }
 
-func (e *Env) differences(ctx context.Context, s *span) (differences []topology.Difference, err error) {
-	all := s.byAddress()
+// Delta is the addresses at which something differs, in order. What differs at each is worked out only
+// when it is asked for, since one event may change a great many instances.
+type Delta struct {
+	keys   []string
+	at     map[string]*atAddress
+	shapes map[string]*tosca.Shape
+}
+
+func (e *Env) delta(ctx context.Context, s *span) (d *Delta, err error) {
+	d = &Delta{at: s.byAddress()}
 	var digests []string
-	for _, at := range all {
+	for key, at := range d.at {
+		if at.differs() {
+			d.keys = append(d.keys, key)
+		}
 		if either := cmp.Or(at.After, at.Before); either != nil {
 			digests = append(digests, either.Shape)
 		}
 	}
-	shapes, err := e.Shapes(ctx, digests)
-	if err != nil {
-		return nil, err
+	slices.Sort(d.keys)
+	d.shapes, err = e.Shapes(ctx, digests)
+	return d, err
+}
+
+// Len is the number of addresses.
+func (d *Delta) Len() int { return len(d.keys) }
+
+// Only narrows it to one address, or to none.
+func (d Delta) Only(address topology.Address) *Delta {
+	n, found := slices.BinarySearch(d.keys, addressKey(address))
+	if d.keys = d.keys[n:n]; found {
+		d.keys = d.keys[:1]
 	}
-	for _, key := range slices.Sorted(maps.Keys(all)) {
-		at := all[key]
-		d := topology.Difference{Action: at.action(), Address: parseKey(key)}
+	return &d
+}
+
+// Differences returns up to limit of them, from an offset.
+func (d *Delta) Differences(offset, limit int) (differences []topology.Difference, err error) {
+	for n := offset; n < min(len(d.keys), offset+limit) && err == nil; n++ {
+		at := d.at[d.keys[n]]
+		difference := topology.Difference{Action: at.action(), Address: parseKey(d.keys[n])}
 		if either := cmp.Or(at.After, at.Before); either != nil {
-			d.Type = shapes[either.Shape].Name()
+			difference.Type = d.shapes[either.Shape].Name()
 		}
-		if d.Values, err = at.values(); err != nil {
-			return nil, err
-		}
-		if len(d.Values) > 0 || d.Action == topology.Replaces {
-			differences = append(differences, d)
-		}
+		difference.Values, err = at.values()
+		differences = append(differences, difference)
 	}
-	return differences, nil
+	return differences, err
+}
+
+// differs passes over what only the planner cares about.
+func (a *atAddress) differs() bool {
+	shown := func(r *InstanceRecord) (facts [6]string) {
+		if r != nil {
+			flags := strconv.Itoa(int(r.Flags & (topology.Cordoned | topology.Unhealthy)))
+			facts = [...]string{r.ID, string(r.State), r.Properties, r.Attributes, r.Capabilities, flags}
+		}
+		return facts
+	}
+	return shown(a.Before) != shown(a.After) || !a.targets[0].Equal(a.targets[1])
 }
 
 func (a *atAddress) action() topology.Action {
@@ -169,99 +202,4 @@ func shownValues(r *InstanceRecord) (tosca.Values, error) {
 		}
 	}
 	return shown, err
-}
-
-// EventFilter chooses events.
-type EventFilter struct {
-	// Service may be empty. With an Address, only the events that changed what is there are chosen.
-	Service string
-	Address *topology.Address
-	// After and Before bound their numbers; a Before of zero does not.
-	After, Before int64
-	NewestFirst   bool
-}
-
-func (f *EventFilter) passes(event *Event) (bool, error) {
-	if f.Address == nil {
-		return true, nil
-	}
-	s := newSpan(0)
-	err := s.add(event)
-	return s.byAddress()[addressKey(*f.Address)] != nil, err
-}
-
-func (f *EventFilter) match() (clause, order string, p params) {
-	p = params{"service": f.Service, "after": f.After, "before": cmp.Or(f.Before, math.MaxInt64)}
-	clause, order = "MATCH (v:Event {env: $env}) USING INDEX SEEK v:Event(env, number)", "v.env, v.number"
-	if f.Address != nil {
-		p["service"] = f.Address.Service
-	}
-	if p["service"] != "" {
-		clause, order = "MATCH (v:Event {env: $env, service: $service}) USING INDEX SEEK v:Event(env, service, number)", "v.env, v.service, v.number"
-	}
-	if f.NewestFirst {
-		order = strings.ReplaceAll(order, ",", " DESC,") + " DESC"
-	}
-	return clause + " WHERE v.number > $after AND v.number < $before", order, p
-}
-
-// FindEvents returns up to limit of the events that are still kept.
-func (e *Env) FindEvents(ctx context.Context, f EventFilter, limit int) (found []Event, err error) {
-	batch := limit
-	if f.Address != nil {
-		batch = eventsPerRead
-	}
-	for {
-		match, order, p := f.match()
-		p["limit"] = batch
-		rows, err := collected(e.read(ctx, match+" WITH v ORDER BY "+order+" LIMIT $limit RETURN collect("+eventColumns+")", p))
-		for n := 0; n < len(rows) && len(found) < limit && err == nil; n++ {
-			event := readEvent(rows[n])
-			var passes bool
-			if passes, err = f.passes(&event); passes {
-				found = append(found, event)
-			}
-			if f.NewestFirst {
-				f.Before = event.Number
-			} else {
-				f.After = event.Number
-			}
-		}
-		if err != nil || len(found) == limit || len(rows) < batch {
-			return found, err
-		}
-	}
-}
-
-// CountEvents counts the events that are still kept.
-func (e *Env) CountEvents(ctx context.Context, f EventFilter) (int, error) {
-	if f.Address != nil {
-		found, err := e.FindEvents(ctx, f, math.MaxInt)
-		return len(found), err
-	}
-	match, _, p := f.match()
-	return e.countMatches(ctx, match, p)
-}
-
-// Touches reports whether an event changed what is at an address.
-func (e *Event) Touches(address topology.Address) (bool, error) {
-	return (&EventFilter{Address: &address}).passes(e)
-}
-
-// EventsOn is Events with the cursor to go on from. That moves past other services' events too, so the
-// cursor of a quiet service does not expire.
-func (e *Env) EventsOn(ctx context.Context, service string, after int64, limit int) (events []Event, cursor int64, err error) {
-	cursor = after
-	if service != "" {
-		if _, cursor, err = e.EventRange(ctx); err != nil || cursor <= after {
-			return nil, after, err
-		}
-	}
-	if events, err = e.Events(ctx, service, after, limit); err != nil {
-		return nil, after, err
-	}
-	if n := len(events); n > 0 && (n == limit || events[n-1].Number > cursor) {
-		cursor = events[n-1].Number
-	}
-	return events, cursor, nil
 }

@@ -184,12 +184,16 @@ type change struct {
 }
 
 func (d *delivery) post(ctx context.Context, e *store.Event) error {
-	differences, err := d.env.DifferencesOf(ctx, e)
+	delta, err := d.env.DifferencesOf(ctx, e)
 	if err != nil {
 		return err
 	}
-	p := payload{d.Environment, strconv.FormatInt(e.Number, 10), e.Time, e.Actor, string(e.Kind), e.Detail, e.Service, e.Run, len(differences), []change{}}
-	for _, difference := range differences[:min(len(differences), maxChanges)] {
+	differences, err := delta.Differences(0, maxChanges)
+	if err != nil {
+		return err
+	}
+	p := payload{d.Environment, strconv.FormatInt(e.Number, 10), e.Time, e.Actor, string(e.Kind), e.Detail, e.Service, e.Run, delta.Len(), []change{}}
+	for _, difference := range differences {
 		p.Changes = append(p.Changes, change{difference.Action, difference.Address.String()})
 	}
 	body, err := json.Marshal(p)
