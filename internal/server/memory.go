@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"math/bits"
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
@@ -11,8 +12,8 @@ import (
 const (
 	// quietAllocation is less than a server allocates between two looks if it is at work.
 	quietAllocation = 4 << 20
-	// worthReleasing is how much the heap must have grown for its release to be worth a collection.
-	worthReleasing = 64 << 20
+	// worthReleasing is how large the heap must be for its release to be worth a collection.
+	worthReleasing = 128 << 20
 )
 
 // ReleaseMemory gives back to the system what a large request took, once the server is quiet again,
@@ -20,8 +21,8 @@ const (
 func ReleaseMemory(ctx context.Context, every time.Duration) {
 	ticker := time.NewTicker(every)
 	defer ticker.Stop()
-	allocated, settled := heapSizes()
-	for {
+	allocated, _ := heapSizes()
+	for quiet := uint(0); ; {
 		select {
 		case <-ctx.Done():
 			return
@@ -29,12 +30,15 @@ func ReleaseMemory(ctx context.Context, every time.Duration) {
 		}
 		before := allocated
 		var held uint64
-		if allocated, held = heapSizes(); allocated-before < quietAllocation && held > settled+worthReleasing {
+		if allocated, held = heapSizes(); allocated-before >= quietAllocation {
+			quiet = 0
+			continue
+		}
+		// A request that waits for the database is quiet too, so it tries again after 2, 4, 8... looks.
+		if quiet++; bits.OnesCount(quiet) == 1 && held > worthReleasing {
 			runtime.GC() // pooled buffers outlive one collection
 			debug.FreeOSMemory()
-			_, settled = heapSizes()
 		}
-		settled = min(settled, held)
 	}
 }
 

@@ -10,7 +10,7 @@ import (
 )
 
 func TestAQuietServerReleasesWhatALargeRequestTook(t *testing.T) {
-	const size = 4 * worthReleasing
+	const size = 2 * worthReleasing
 	go ReleaseMemory(t.Context(), 10*time.Millisecond)
 	require.Eventually(t, func() bool {
 		large := bytes.Repeat([]byte{1}, size)

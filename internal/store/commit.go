@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"slices"
+	"sync"
 
 	"example.com/inventory/internal/topology"
 	"example.com/inventory/internal/tosca"
@@ -86,9 +87,9 @@ func (tx *Tx) change(ctx context.Context, kind EventKind, cause Cause, service *
 	if err := w.settle(); err != nil {
 		return err
 	}
-	if err := w.write(ctx); err != nil {
-		return err
-	}
-	w.record(kind, cause, service)
-	return nil
+	// The events are packed while the database works.
+	var recording sync.WaitGroup
+	recording.Go(func() { w.record(kind, cause, service) })
+	defer recording.Wait()
+	return w.write(ctx)
 }

@@ -187,20 +187,43 @@ func encodeInstance(i *topology.Instance) (r InstanceRecord, hidden secrets) {
 	if len(i.Applied) > 0 || i.Outer != "" || i.Implementation != "" || i.Key != "" || i.Server != "" {
 		r.Details = marshal(InstanceDetails{json.RawMessage(hidden.mask("applied", i.Applied)), i.Outer, i.Implementation, i.Key, i.Server})
 	}
-	capabilities := map[string]CapabilityRecord{}
-	for name, c := range i.Capabilities {
+	r.Capabilities = encodeCapabilities(i.Capabilities, &hidden)
+	return r, hidden
+}
+
+// encodeCapabilities writes CapabilityRecords by hand, since encoding/json would scan their values again.
+func encodeCapabilities(capabilities map[string]*topology.Capability, hidden *secrets) string {
+	names := make([]string, 0, 8)
+	for name, c := range capabilities {
 		if len(c.Properties)+len(c.Attributes)+len(c.Inner)+len(c.InnerName) > 0 {
-			capabilities[name] = CapabilityRecord{
-				json.RawMessage(hidden.mask("properties of "+name, c.Properties)),
-				json.RawMessage(hidden.mask("attributes of "+name, c.Attributes)),
-				c.Inner, c.InnerName,
-			}
+			names = append(names, name)
 		}
 	}
-	if len(capabilities) > 0 {
-		r.Capabilities = marshal(capabilities)
+	if len(names) == 0 {
+		return ""
 	}
-	return r, hidden
+	slices.Sort(names)
+	text := append(make([]byte, 0, 256), '{')
+	member := func(name, value string) {
+		if value != "" {
+			if text[len(text)-1] != '{' {
+				text = append(text, ',')
+			}
+			text = append(append(tosca.AppendJSONString(text, name), ':'), value...)
+		}
+	}
+	for _, name := range names {
+		c := capabilities[name]
+		member(name, "{")
+		member("properties", hidden.mask("properties of "+name, c.Properties))
+		member("attributes", hidden.mask("attributes of "+name, c.Attributes))
+		if len(c.Inner)+len(c.InnerName) > 0 {
+			member("inner", marshal(c.Inner))
+			member("innerName", marshal(c.InnerName))
+		}
+		text = append(text, '}')
+	}
+	return string(append(text, '}'))
 }
 
 func instanceKey(i *topology.Instance) string {

@@ -33,7 +33,7 @@ func (s *secrets) mask(group string, values tosca.Values) string {
 	if len(values) == 0 {
 		return ""
 	}
-	return string(values.AppendJSON(nil))
+	return string(values.AppendJSON(make([]byte, 0, 128)))
 }
 
 // restore undoes mask.
@@ -104,6 +104,12 @@ func orNull[T string | []byte](value T) any {
 		return nil
 	}
 	return value
+}
+
+func setUnlessEmpty[T string | []byte](p params, key string, value T) {
+	if len(value) > 0 {
+		p[key] = value
+	}
 }
 
 // withoutNulls shortens a map from which a node or a relationship is made whole.

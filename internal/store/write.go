@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"maps"
 	"slices"
 
 	"example.com/inventory/internal/matcher"
@@ -67,8 +66,9 @@ func (w *workingSet) writeDeletions(ctx context.Context) error {
 // volatile adds the properties that change while an instance's values stay.
 func (h *heldInstance) volatile(p params) params {
 	r := h.after
-	p["key"], p["state"], p["flags"], p["offer"] = r.Key, string(r.State), int(r.Flags), nil
-	p["dependents"], p["linked"], p["version"], p["allocated"] = r.Dependents, r.Linked, r.Version, orNull(r.Allocated)
+	p["key"], p["state"], p["flags"] = r.Key, string(r.State), int(r.Flags)
+	p["dependents"], p["linked"], p["version"] = r.Dependents, r.Linked, r.Version
+	setUnlessEmpty(p, "allocated", r.Allocated)
 	if !r.Seen.IsZero() {
 		p["seen"] = r.Seen
 	}
@@ -81,15 +81,19 @@ func (h *heldInstance) volatile(p params) params {
 // properties are all that the instance's node has.
 func (h *heldInstance) properties(env string) params {
 	r, p := h.after, params(flatten(&h.Instance, h.allocated))
-	p["env"], p["id"], p["type"], p["shape"] = env, r.ID, h.Shape.Name(), r.Shape
+	p["env"], p["id"], p["type"], p["shape"], p["revision"] = env, r.ID, h.Shape.Name(), r.Shape, r.Revision
 	p["address"], p["service"], p["node"], p["index"] = h.Address.String(), h.Address.Service, string(h.Address.Path), h.Address.Index
-	p["template"], p["revision"], p["details"], p["sealed"] = orNull(r.Template), r.Revision, orNull(r.Details), orNull(r.sealed)
-	p["properties"], p["attributes"], p["capabilities"] = orNull(r.Properties), orNull(r.Attributes), orNull(r.Capabilities)
+	setUnlessEmpty(p, "template", r.Template)
+	setUnlessEmpty(p, "properties", r.Properties)
+	setUnlessEmpty(p, "attributes", r.Attributes)
+	setUnlessEmpty(p, "capabilities", r.Capabilities)
+	setUnlessEmpty(p, "details", r.Details)
+	setUnlessEmpty(p, "sealed", r.sealed)
 	// No commit allocates past a size, so here it is the size that has come down.
 	if _, over := h.overbooked(); over {
 		p["shrunk"] = true
 	}
-	return withoutNulls(h.volatile(p))
+	return h.volatile(p)
 }
 
 // origin is the node template of an instance.
@@ -173,7 +177,13 @@ func (w *workingSet) writeChangedInstances(ctx context.Context) error {
 func (h *heldInstance) difference() params {
 	was := (&heldInstance{Instance: *h.was, after: h.before}).volatile(params{})
 	changed := h.volatile(params{})
-	maps.DeleteFunc(changed, func(key string, value any) bool { return was[key] == value })
+	for key, old := range was {
+		if now := changed[key]; now == old {
+			delete(changed, key)
+		} else {
+			changed[key] = now // a null removes it
+		}
+	}
 	if len(h.gained) > 0 {
 		flat := flatten(&h.Instance, h.allocated)
 		for at := range h.gained {
