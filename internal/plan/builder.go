@@ -21,6 +21,7 @@ type builder struct {
 	calls   []call
 	setting map[setter]step
 	earlier map[int]*world // by revision
+	makers map[[2]int]*world // by the revisions of template and inputs
 	checked map[*tosca.Implementation]bool
 	// tasks are stored with the commit.
 	tasks []topology.Task
@@ -93,7 +94,7 @@ func (b *builder) edits(s step, edits ...topology.Edit) step {
 func (p *pass) build() (*builder, error) {
 	b := &builder{
 		pass: p, dag: newDAG(), tracks: map[string]*track{}, setting: map[setter]step{}, parting: map[string]step{},
-		earlier: map[int]*world{}, checked: map[*tosca.Implementation]bool{},
+		earlier: map[int]*world{}, makers: map[[2]int]*world{}, checked: map[*tosca.Implementation]bool{},
 	}
 	for _, stage := range []func(){b.tearDownAll, b.bringUpAll, b.connectAll, b.roll, b.tellOthers, b.supplyAll, b.act, b.conclude} {
 		if stage(); b.err != nil {
@@ -261,6 +262,12 @@ func (b *builder) descend(at site, ops []*operation, tolerant bool, after step) 
 		for name, trace := range args.traces {
 			if returns && slices.ContainsFunc(trace, func(s slot) bool { return s.id == at.id() }) {
 				work.Pending = append(work.Pending, name)
+			}
+			for _, read := range trace {
+				if read.id != at.id() && b.doomed[read.id] != nil { // should this fail, a later try reads it too
+					b.sequence(after, b.track(read.id).stopping, courtesy)
+					b.sequence(after, b.track(read.id).gone, rolling)
+				}
 			}
 		}
 		returns = returns || len(op.Outputs) > 0

@@ -44,6 +44,12 @@ func (b *builder) finishPlan() (*topology.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	impossible := b.impossible(sorted)
+	for _, d := range b.order {
+		if t := b.tracks[d.ID]; d.restart && impossible[t.started] { // what cannot be started again is not stopped
+			b.sequence(never, t.out, hard)
+		}
+	}
 	plan := &topology.Plan{Changes: append(b.describe(), b.elsewhere...), Notes: b.notes}
 	w := b.writes()
 	var left []*topology.Step
@@ -131,6 +137,7 @@ func (b *builder) commitDrafts(commit *topology.Commit, w *writes) {
 		if d.old != nil && sameInstance(d.old, d.Instance) && !b.edited[string(d.Address.Path)] {
 			continue
 		}
+		d.rememberMaker()
 		if !d.frozen {
 			d.Revision = b.service.Revision
 		}
@@ -176,6 +183,13 @@ func (b *builder) commitSelections(commit *topology.Commit) {
 		if had[s.Alias] = s.Target.ID; b.selected[s.Alias].ID != s.Target.ID {
 			commit.Unselect = append(commit.Unselect, s)
 		}
+	}
+	spec, nodes := &b.service.Spec, b.service.Nodes
+	spec.Awaited = slices.DeleteFunc(spec.Awaited, func(s topology.Selection) bool {
+		return !nodes[s.Alias.Path].Has(s.Alias.Index) || b.selected[s.Alias].ID != "" || b.byAddress[s.Alias] != nil
+	})
+	for _, s := range spec.Awaited {
+		nodes[s.Alias.Path] = nodes[s.Alias.Path].Minus(topology.Only(s.Alias.Index))
 	}
 	b.service.Selections = nil
 	for _, alias := range slices.SortedFunc(maps.Keys(b.selected), topology.Address.Compare) {

@@ -38,6 +38,7 @@ func (in *intent) nodeAt(path topology.NodePath) (*scope, *node, error) {
 
 func (in *intent) scale() error {
 	r := in.request
+	in.spec.Removed = slices.DeleteFunc(slices.Clone(in.spec.Removed), func(p topology.NodePath) bool { return p == r.Node })
 	s, n, err := in.nodeAt(r.Node)
 	switch {
 	case err != nil:
@@ -124,6 +125,7 @@ func (in *intent) carryCounts() error {
 	maps.DeleteFunc(in.spec.Counts, func(path topology.NodePath, _ int) bool {
 		return template.NodesByName[string(topology.Address{Path: path}.Outermost().Path)] == nil
 	})
+	in.spec.Removed = slices.DeleteFunc(slices.Clone(in.spec.Removed), func(p topology.NodePath) bool { return template.NodesByName[string(p)] == nil })
 	return err
 }
 

@@ -157,6 +157,16 @@ func (g *dag) cycleIn(from step, inside map[step]bool) error {
 	return topology.Refuse(topology.Cycle, "these steps form a cycle, in which each waits for the next:\n  %s", abridge(lines))
 }
 
+// impossible says of each sorted step whether it needs what can never happen.
+func (g *dag) impossible(order []step) []bool {
+	impossible := make([]bool, len(g.steps))
+	impossible[never] = true
+	for _, s := range order {
+		impossible[s] = impossible[s] || slices.ContainsFunc(g.after[s], func(e edge) bool { return impossible[e.on] && e.strength >= firm })
+	}
+	return impossible
+}
+
 // reduce takes out of the sorted steps those that need what can never happen, those that take can
 // carry out at once, and marks that only join others. It returns the rest, renumbered, and those
 // that were left for later.
@@ -168,16 +178,14 @@ func (g *dag) reduce(order []step, take func(*topology.Step) bool) (kept []topol
 		}
 	}
 	// stands has, for each step, the kept steps that a follower must wait for in its place.
-	stands, impossible := make([][]int, len(g.steps)), make([]bool, len(g.steps))
+	stands, impossible := make([][]int, len(g.steps)), g.impossible(order)
 	position := make(map[int]int)
-	impossible[never] = true
 	for _, s := range order {
 		if s == never {
 			continue
 		}
 		var after []int
 		for _, e := range g.after[s] {
-			impossible[s] = impossible[s] || impossible[e.on] && e.strength >= firm
 			if !slices.Contains(g.steps[s].Catch, int(e.on)) {
 				after = append(after, stands[e.on]...)
 			}

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/inventory/internal/ingest"
 	"example.com/inventory/internal/topology"
 	"example.com/inventory/internal/tosca"
 )
@@ -55,6 +54,9 @@ func (in *intent) update() error {
 	in.spec.Gone = false
 	if r.Template != "" {
 		in.spec.Template = r.Template
+		if err := in.absorbAdditions(); err != nil {
+			return err
+		}
 	}
 	if r.Grants != nil {
 		in.spec.Grants = *r.Grants
@@ -71,105 +73,32 @@ func (in *intent) update() error {
 	return in.carryCounts()
 }
 
-// readInputs takes the inputs that are given, keeps those that were, and gives the rest their defaults.
-func (in *intent) readInputs(inputs topology.Inputs) error {
-	template, err := in.template()
+// absorbAdditions drops each addition whose nodes the new template now has itself.
+func (in *intent) absorbAdditions() error {
+	was, additions := in.before.Spec, in.spec.Additions
+	if len(additions) == 0 || was.Template == in.spec.Template {
+		return nil
+	}
+	in.spec.Additions = nil
+	base, err := in.template()
 	if err != nil {
 		return err
 	}
-	if err := ingest.Deployable(template).Err(); err != nil {
-		return &topology.Refusal{Code: topology.Invalid, Err: err}
-	}
-	given, err := readGiven(template.Inputs, inputs)
-	if err != nil {
-		return err
-	}
-	for _, name := range in.spec.Given {
-		if _, again := given[name]; !again {
-			given.Set(name, in.spec.Inputs[name])
-		}
-	}
-	if in.spec.Inputs, err = complete(template.Inputs, given); err != nil {
-		return err
-	}
-	maps.DeleteFunc(given, func(name string, _ tosca.Value) bool { return in.spec.Inputs[name].IsAbsent() })
-	in.spec.Given = slices.Sorted(maps.Keys(given))
-	return nil
-}
-
-// readGiven reads inputs, in each form that a user may give them, by their definitions.
-func readGiven(definitions []*tosca.Property, inputs topology.Inputs) (tosca.Values, error) {
-	read := func(form ingest.Inputs) (tosca.Values, error) {
-		values, diagnostics := ingest.ReadInputs(definitions, form)
-		if err := diagnostics.Err(); err != nil {
-			return nil, &topology.Refusal{Code: topology.Invalid, Err: err}
-		}
-		return cloned(values), nil
-	}
-	given, err := read(ingest.Inputs{FileName: inputs.FileName, File: []byte(inputs.File), Texts: inputs.Texts})
-	if err != nil {
-		return nil, err
-	}
-	for _, name := range slices.Sorted(maps.Keys(inputs.Values)) {
-		if !slices.ContainsFunc(definitions, func(p *tosca.Property) bool { return p.Name == name }) {
-			_, err := read(ingest.Inputs{Texts: map[string]string{name: ""}}) // for its suggestion
-			return nil, err
-		}
-		if _, overridden := inputs.Texts[name]; !overridden && inputs.Values[name].Kind() != tosca.Null {
-			given.Set(name, inputs.Values[name])
-		}
-	}
-	return given, nil
-}
-
-// defaults is the scope in which one input's default may read another input.
-type defaults struct {
-	definitions []*tosca.Property
-	given       tosca.Values
-	values      tosca.Values
-	busy        map[string]bool
-}
-
-func (d *defaults) Input(name string) (tosca.Value, error) {
-	at := slices.IndexFunc(d.definitions, func(p *tosca.Property) bool { return p.Name == name })
-	if v, done := d.values[name]; done || at < 0 || d.busy[name] {
-		return v, nil
-	}
-	d.busy[name] = true
-	e := d.definitions[at].Default
-	if v, ok := d.given[name]; ok {
-		e = tosca.Literal(v)
-	}
-	v, err := evaluate(d.definitions[at], e, tosca.Context{Scope: d}, func() string { return "input " + name })
-	if err == nil && v.IsKnown() {
-		d.values.Set(name, v)
-	}
-	return v, err
-}
-
-func (*defaults) Nodes(string, int) ([]tosca.Entity, error) { return nil, tosca.ErrNotYetKnown }
-func (*defaults) NodesOfType(string) []string               { return nil }
-func (*defaults) Invoke(*tosca.Function, []tosca.Value) (tosca.Value, error) {
-	return tosca.Unknown(), nil
-}
-
-// complete checks the given values, adds defaults, and refuses if a required one is missing.
-func complete(definitions []*tosca.Property, given tosca.Values) (tosca.Values, error) {
-	d := &defaults{definitions, given, tosca.Values{}, map[string]bool{}}
-	var missing []string
-	for _, definition := range definitions {
-		v, err := d.Input(definition.Name)
+	for n, addition := range additions {
+		without, err := in.planner.Catalog.Template(in.ctx, was.Template, additions[:n])
 		if err != nil {
-			return nil, err
+			return err
 		}
-		if v.IsAbsent() && definition.Required && definition.Default == nil {
-			missing = append(missing, definition.Name)
+		extended, err := in.planner.Catalog.Template(in.ctx, was.Template, additions[:n+1])
+		if err != nil {
+			return err
+		}
+		added := slices.DeleteFunc(slices.Clone(extended.Nodes), func(t *tosca.NodeTemplate) bool { return without.NodesByName[t.Name] != nil })
+		if len(added) == 0 || slices.ContainsFunc(added, func(t *tosca.NodeTemplate) bool { return base.NodesByName[t.Name] == nil }) {
+			in.spec.Additions = append(in.spec.Additions, addition)
 		}
 	}
-	if len(missing) > 0 {
-		return nil, topology.Refuse(topology.Invalid, "these inputs need a value: %s", strings.Join(missing, ", "))
-	}
-	return d.values, nil
+	return nil
 }
 
 // rename moves nodes to new names, with their instances, counts and selections.
@@ -240,7 +169,7 @@ func (in *intent) rollBack() error {
 		if spec != nil && (in.request.Revision != 0 || !sameWish(spec, &in.spec)) {
 			grants := in.spec.Grants // only an admin changes those
 			in.spec = *spec
-			in.spec.Counts, in.spec.Grants, in.spec.Awaited, in.spec.Gone = cloned(spec.Counts), grants, nil, false
+			in.spec.Counts, in.spec.Grants, in.spec.Awaited, in.spec.Gone = cloned(spec.Counts), grants, in.before.Spec.Awaited, false
 			return nil
 		}
 	}
@@ -262,6 +191,7 @@ func (in *intent) remove() error {
 		return topology.Refuse(topology.NotFound, "the service %s has no node %s", in.before.Name, path)
 	}
 	in.spec.Removed = append(slices.Clip(in.spec.Removed), path)
+	delete(in.spec.Counts, path)
 	for n := range in.spec.Additions {
 		spec := in.spec
 		in.spec.Additions = slices.Delete(slices.Clone(spec.Additions), n, n+1)

@@ -97,6 +97,12 @@ func (p *Planner) open(ctx context.Context, stored *records, request *topology.R
 	}
 	in.spec, in.had = in.before.Spec, in.before.Nodes
 	in.spec.Counts = cloned(in.spec.Counts)
+	if len(in.spec.Awaited) > 0 {
+		in.had = cloned(in.had)
+		for _, s := range in.spec.Awaited {
+			in.had[s.Alias.Path] = in.had[s.Alias.Path].Plus(topology.Only(s.Alias.Index))
+		}
+	}
 	return in, nil
 }
 
@@ -109,6 +115,12 @@ func cloned[K comparable, V any](m map[K]V) map[K]V {
 // settle runs passes until one finds nothing more to look at.
 func (in *intent) settle() (*pass, error) {
 	in.whole = in.whole || in.before.Unfinished && !in.narrow && !in.request.Within
+	if in.current != nil && in.before.State != topology.Active && !in.whole && !in.narrow && !in.request.Within {
+		// The change may bring what the service lacks.
+		if err := in.touchWanting(); err != nil {
+			return nil, err
+		}
+	}
 	for first := true; ; first = false {
 		p, err := in.newPass()
 		if err == nil && first {

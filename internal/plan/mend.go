@@ -36,6 +36,11 @@ func (in *intent) hear() error {
 	if err := in.touchUsers(slices.Sorted(maps.Keys(in.news))...); err != nil {
 		return err
 	}
+	return in.touchWanting()
+}
+
+// touchWanting has the instances drafted whose requirements are being watched.
+func (in *intent) touchWanting() error {
 	wanting, err := in.planner.Reader.Wanting(in.ctx, in.before.Name)
 	for _, i := range in.stored.Keep(wanting) {
 		in.touch(i.Address)

@@ -33,6 +33,8 @@ type pass struct {
 	postponed []string
 	// misfits say, by instance id, why a selected instance no longer fits.
 	misfits map[string]string
+	// unbound are the selections that have lost their instance, and what each wants.
+	unbound map[topology.NodePath]topology.Want
 	members map[topology.Address]member
 	guards  map[string]topology.Guard
 
@@ -99,7 +101,7 @@ func (in *intent) newPass() (*pass, error) {
 		expansions: map[topology.NodePath]*expansion{}, drafts: map[string]*draft{}, byAddress: map[topology.Address]*draft{},
 		links: map[string]*link{}, arriving: map[string][]*link{}, doomed: map[string]*doomed{},
 		innerPaths: map[topology.Address][]topology.NodePath{}, touchedBy: map[topology.NodePath][]int{},
-		unsettled: map[topology.NodePath]bool{}, misfits: map[string]string{}, members: map[topology.Address]member{},
+		unsettled: map[topology.NodePath]bool{}, misfits: map[string]string{}, unbound: map[topology.NodePath]topology.Want{}, members: map[topology.Address]member{},
 		guards: map[string]topology.Guard{}, setters: map[slot][]setter{}, literals: map[literalKey]tosca.Value{},
 	}
 	w.pass = p
@@ -159,7 +161,9 @@ func (p *pass) draftAll() error {
 	if err := p.doomNodes(gone, "its node is no longer in the template"); err != nil {
 		return err
 	}
-	return p.draftScope(p.top)
+	err := p.draftScope(p.top)
+	p.watchUnbound()
+	return err
 }
 
 func (p *pass) draftScope(s *scope) error {

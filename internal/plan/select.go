@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"maps"
 	"slices"
 
 	"example.com/inventory/internal/matcher"
@@ -165,6 +166,7 @@ func (p *pass) selectFor(s *scope, n *node, demand matcher.Demand, open []int, g
 	}
 	placement := placements[0]
 	if placement.Waits {
+		p.leaveUnbound(s.addresses(n, topology.Of(open)))
 		p.unsettled[s.path(n.Name)] = true
 		p.postponed = append(p.postponed, "the selection of "+string(s.path(n.Name)))
 		return nil, nil
@@ -176,10 +178,48 @@ func (p *pass) selectFor(s *scope, n *node, demand matcher.Demand, open []int, g
 	switch {
 	case fallsBack:
 		return open, nil
-	case len(open) > 0 && p.explain == nil && (gained.Has(open[0]) || p.edited[n.Name] || len(p.avoid) > 0):
+	case len(open) > 0 && p.explain == nil && (gained.Has(open[0]) || p.edited[n.Name] || len(p.avoid) > 0 || p.request.Verb == topology.Settle):
 		return nil, &topology.Refusal{Code: topology.Unmatched, Err: placement.Failure}
+	case len(open) > 0:
+		p.leaveUnbound(s.addresses(n, topology.Of(open)))
+		p.loseSelection(s, n, open[0], "has no match")
 	}
 	return nil, nil
+}
+
+func (p *pass) leaveUnbound(aliases []topology.Address) {
+	for _, alias := range aliases {
+		if awaited := &p.service.Spec.Awaited; !slices.ContainsFunc(*awaited, func(s topology.Selection) bool { return s.Alias == alias }) {
+			*awaited = append(*awaited, topology.Selection{Alias: alias})
+		}
+	}
+}
+
+func (p *pass) loseSelection(s *scope, n *node, index int, why string) {
+	p.unbound[s.path(n.Name)] = topology.Want{
+		Kind: topology.Unmet, Requirement: tosca.DirectiveSelect, Type: n.Type.Name,
+		Reason: "the selection of " + s.address(n, index).String() + " " + why,
+	}
+}
+
+// watchUnbound has the service degraded, and matched again, while a selection has no instance. A want
+// belongs to an instance, so the service's first carries it.
+func (p *pass) watchUnbound() {
+	for _, n := range p.top.outline.order {
+		indexes := p.service.Nodes[topology.NodePath(n.Name)]
+		if len(p.unbound) == 0 || len(indexes) == 0 || slices.Contains(n.Directives, tosca.DirectiveSelect) {
+			continue
+		}
+		address := p.top.address(n, indexes[0].From)
+		if d := p.byAddress[address]; d == nil {
+			p.again = p.touch(address) || p.again
+		} else {
+			for _, path := range slices.Sorted(maps.Keys(p.unbound)) {
+				d.Wants = append(d.Wants, p.unbound[path])
+			}
+		}
+		return
+	}
 }
 
 // selectAwaited binds aliases again to instances that have been made again, or goes on waiting.
@@ -187,13 +227,14 @@ func (p *pass) selectAwaited(s *scope, n *node, demand *matcher.Demand, open []i
 	awaited := &p.service.Spec.Awaited
 	for _, index := range open {
 		alias := s.address(n, index)
-		at := slices.IndexFunc(*awaited, func(a topology.Selection) bool { return a.Alias == alias })
+		at := slices.IndexFunc(*awaited, func(a topology.Selection) bool { return a.Alias == alias && a.Target.ID != "" })
 		if at >= 0 {
 			successor, coming, err := p.successorAt((*awaited)[at].Target.Address)
 			if err != nil {
 				return nil, err
 			}
 			if coming {
+				p.loseSelection(s, n, index, "waits for its instance to be made again")
 				continue
 			}
 			*awaited = slices.Delete(*awaited, at, at+1)

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"maps"
 	"slices"
 
 	"example.com/inventory/internal/topology"
@@ -97,10 +98,57 @@ func (b *builder) tearDown(x *doomed, out, stopping step) step {
 	if x.Flags.Has(topology.Running) {
 		last = b.stop(at, tolerant, last)
 	}
-	if ops := at.node.life[destroy]; len(ops) > 0 && x.Flags.Has(topology.Made) {
-		last = b.edits(b.descend(at, ops, tolerant, last), topology.Edit{Instance: x.ID, Clear: topology.Made})
+	if at = b.makerSite(at); len(at.node.life[destroy]) > 0 && x.Flags.Has(topology.Made) {
+		last = b.edits(b.descend(at, at.node.life[destroy], tolerant, last), topology.Edit{Instance: x.ID, Clear: topology.Made})
 	}
 	return last
+}
+
+// makerKey is the entry in Applied that holds the revision which made an instance, once a later one
+// with another template has changed it.
+const makerKey = "*maker"
+
+func (d *draft) rememberMaker() {
+	switch {
+	case d.old == nil || d.passive() || d.Outer != "":
+	case d.Address != d.old.Address || slices.ContainsFunc(d.todo, func(op *operation) bool { return op.phase == create }):
+		d.Applied = with(d.Applied, makerKey, tosca.Value{}) // the old version does not know it
+	case d.old.Template != d.scope.template.Digest && d.Flags.Has(topology.Made) && d.Applied[makerKey].IsAbsent():
+		d.Applied = with(d.Applied, makerKey, tosca.IntValue(int64(d.old.Revision)))
+	}
+}
+
+// makerSite is an instance as the template that made it defines it, with the inputs that it has now,
+// since a credential may have been changed. An update mends one whose teardown has failed.
+func (b *builder) makerSite(at site) site {
+	i := at.place.Instance
+	maker, remembered := i.Applied[makerKey].Int()
+	mends := b.request.Verb == topology.Update && i.Flags.Has(topology.Leaving) && i.State == topology.Error
+	if i.Outer != "" || !remembered && !mends {
+		return at
+	}
+	key := [2]int{int(maker), at.scope.service.Revision}
+	if mends {
+		key = [2]int{}
+	}
+	if b.makers[key] == nil {
+		w, err := b.planner.newWorld(b.ctx, b.stored, b.service)
+		if !mends {
+			if w, err = b.planner.worldAt(b.ctx, b.stored, b.before, int(maker)); err == nil {
+				w.service.Spec.Inputs = cloned(w.service.Spec.Inputs)
+				maps.Copy(w.service.Spec.Inputs, at.scope.service.Spec.Inputs)
+			}
+		}
+		if b.fail(err); err != nil {
+			return at
+		}
+		w.past, b.makers[key] = true, w
+	}
+	top := b.makers[key].top
+	if n := top.outline.nodes[i.Address.Path.Name()]; n != nil && n.Type.Name == i.Shape.Name() {
+		at.scope, at.node = top, n
+	}
+	return at
 }
 
 // stop adds a running instance's stop operations, and returns the last step.

@@ -17,8 +17,9 @@ func (in *intent) maintain() error {
 	}
 	switch r.Verb {
 	case topology.Cordon, topology.Uncordon, topology.Drain:
-		in.narrow, in.cordon[i.ID], in.avoid[i.ID] = true, r.Verb != topology.Uncordon, r.Verb == topology.Drain
+		in.narrow, in.cordon[i.ID] = true, r.Verb != topology.Uncordon
 		if r.Verb == topology.Drain {
+			in.avoid[i.ID] = true
 			return in.touchUsers(i.ID)
 		}
 	case topology.Heal:

@@ -49,7 +49,8 @@ type Spec struct {
 	Additions []string
 	Removed   []NodePath
 	Counts    map[NodePath]int
-	// Awaited are selections whose targets are being made again, to be bound once they have started.
+	// Awaited are selections that have no instance now, and so are not among the service's Nodes. One
+	// with a Target waits for that to be made again.
 	Awaited []Selection
 	// Imported says that its instances came from an import, and Template only gives their types.
 	Imported bool
