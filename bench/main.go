@@ -31,6 +31,8 @@ type bench struct {
 	sizes  []int // in place of each row's own, unless empty
 	// million adds an inventory of 1,000,000 to the match row.
 	million bool
+	// wide runs the wide set, which has no floor, in place of the targets.
+	wide bool
 	// window is how long each latency or throughput is sampled.
 	window time.Duration
 
@@ -68,7 +70,7 @@ func run() error {
 	b := &bench{}
 	names := flag.String("rows", "", "run only these, with commas between: "+rowNames(targetRows())+
 		" (with import, allocation and memory); with -wide: "+rowNames(wideRows()))
-	wide := flag.Bool("wide", false, "time every command and root field, and odd shapes, at one size and at ten times that")
+	flag.BoolVar(&b.wide, "wide", false, "time every command and root field, and odd shapes, at one size and at ten times that")
 	flag.Func("sizes", "sizes in place of each row's own, with commas between", b.setSizes)
 	flag.BoolVar(&b.million, "million", false, "also import 1,000,000 instances and match among them")
 	flag.Uint64Var(&b.seed, "seed", 1, "what inputs are generated from")
@@ -78,7 +80,7 @@ func run() error {
 	flag.Parse()
 
 	rows := targetRows()
-	if *wide {
+	if b.wide {
 		rows = wideRows()
 	}
 	rows, err := pickRows(rows, *names)

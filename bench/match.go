@@ -58,12 +58,17 @@ func (b *bench) match() error {
 	if b.million {
 		sizes = append(sizes, 1_000_000)
 	}
+	// A first import, whose figures are dropped, has Neo4j plan the statements.
+	if _, _, _, err := b.importEstate(5000); err != nil {
+		return err
+	}
 	onBaseline := map[string]figure{}
 	for _, size := range sizes {
-		e, err := b.importEstate(size)
+		e, ours, against, err := b.importEstate(size)
 		if err != nil {
 			return err
 		}
+		b.report.add(fmt.Sprintf("import %s rows", grouped(size)), ours, against)
 		for _, s := range searches() {
 			ours, floor, err := b.matching(e, s)
 			if err != nil {
@@ -88,26 +93,21 @@ func (b *bench) match() error {
 	return nil
 }
 
-func (b *bench) importEstate(size int) (*estate, error) {
-	e := &estate{floorEnv: rand.Text(), hosts: b.estate(size)}
-	var err error
+func (b *bench) importEstate(size int) (e *estate, ours figure, against comparison, err error) {
+	e = &estate{floorEnv: rand.Text(), hosts: b.estate(size)}
 	if e.environment, err = b.newEnvironment(files{"hosts.csv": table(e.hosts)}); err != nil {
-		return nil, err
+		return nil, ours, against, err
 	}
 	floor, err := b.floor.load(e.floorEnv, e.hosts)
 	if err != nil {
-		return nil, err
+		return nil, ours, against, err
 	}
-	ours, err := e.change("estate", size, "import", "estate", "hosts.csv", "--type", "Host", "--types", "types.yaml")
-	if err != nil {
-		return nil, err
-	}
-	against := comparison{name: floorName, theirs: floor.perSecond(size)}
+	against = comparison{name: floorName, theirs: floor.perSecond(size)}
 	if size >= 100_000 {
 		against.target = 1.0 / 2
 	}
-	b.report.add(fmt.Sprintf("import %s rows", grouped(size)), ours.perSecond(size), against)
-	return e, nil
+	ours, err = e.change("estate", size, "import", "estate", "hosts.csv", "--type", "Host", "--types", "types.yaml")
+	return e, ours.perSecond(size), against, err
 }
 
 // matching times a dry run of a service with one requirement: a whole plan, of which the match is part.

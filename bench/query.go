@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 )
 
 // clients is how many ask at once when throughput is measured.
@@ -92,6 +93,8 @@ type queried struct {
 	*environment
 	floorEnv string
 	count    int // of each tier
+	// warmUp is how long each query is asked before it is timed, so that Java and Node.js have compiled it.
+	warmUp time.Duration
 }
 
 func (g queried) variables(n int) vars {
@@ -113,11 +116,13 @@ func (b *bench) query() error {
 	} else {
 		defer peer.stop()
 	}
+	warmUp := 3 * b.window
 	for _, size := range b.sized(1000, 10_000) {
 		g, err := b.queriedGraph((size + len(tiers) - 1) / len(tiers))
 		if err != nil {
 			return err
 		}
+		g.warmUp, warmUp = warmUp, b.window/2
 		for _, q := range questions() {
 			if err := b.answer(g, q, peer, size); err != nil {
 				return err
@@ -135,7 +140,7 @@ func (b *bench) answer(g queried, q question, peer *daemon, size int) error {
 	if err != nil {
 		return err
 	}
-	floor, err := b.speedOf(nil, func(n int) error { return b.floor.list(q.cypher, g.variables(n), len(q.apps(n, g.count))) })
+	floor, err := g.speedOf(nil, func(n int) error { return b.floor.list(q.cypher, g.variables(n), len(q.apps(n, g.count))) })
 	if err != nil {
 		return err
 	}
@@ -170,7 +175,7 @@ func (b *bench) ourSpeed(g queried, q question) (speed, error) {
 	if err := g.check(q, 7, got); err != nil {
 		return speed{}, err
 	}
-	return b.speedOf(b.server.daemon, g.asker(g.endpoint, q.ours))
+	return g.speedOf(b.server.daemon, g.asker(g.endpoint, q.ours))
 }
 
 func (b *bench) peerSpeed(g queried, q question, peer *daemon) (speed, error) {
@@ -182,7 +187,7 @@ func (b *bench) peerSpeed(g queried, q question, peer *daemon) (speed, error) {
 	if err := g.check(q, 7, answer.Instances); err != nil {
 		return speed{}, err
 	}
-	return b.speedOf(peer, g.asker(at, q.peer))
+	return g.speedOf(peer, g.asker(at, q.peer))
 }
 
 func (g queried) asker(at endpoint, query string) func(n int) error {
@@ -192,15 +197,16 @@ func (g queried) asker(at endpoint, query string) func(n int) error {
 	}
 }
 
-// speedOf loads a server first, so that Neo4j's and Node's compilers have done their work when it is timed.
-func (b *bench) speedOf(d *daemon, call func(n int) error) (s speed, err error) {
-	if _, err := throughput(b.window, clients, call); err != nil {
+// speedOf times a call. The daemon that answers it, if any, gives the memory.
+func (g queried) speedOf(d *daemon, call func(n int) error) (s speed, err error) {
+	window := g.bench.window
+	if _, err := throughput(g.warmUp, clients, call); err != nil {
 		return speed{}, err
 	}
-	if s.latency, err = latency(b.window/2, call); err != nil {
+	if s.latency, err = latency(window/2, call); err != nil {
 		return speed{}, err
 	}
-	if s.throughput, err = throughput(b.window, clients, call); err != nil {
+	if s.throughput, err = throughput(window, clients, call); err != nil {
 		return speed{}, err
 	}
 	if d != nil {

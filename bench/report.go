@@ -86,6 +86,8 @@ func (c comparison) cells(ours figure) []string {
 		target = "at least " + describeRatio(c.target)
 		if c.target < 1 {
 			target = "at most " + describeRatio(c.target)
+		} else if c.target == 1 {
+			target = "no worse"
 		}
 	}
 	if c.target > 0 && measured {

@@ -54,13 +54,32 @@ func (b *bench) start() error {
 		return err
 	}
 	b.server = s
+	if b.wide {
+		return nil
+	}
 	if s.neo4j.URI == "" {
 		if s.neo4j, err = localdb.Running(filepath.Join(data, "neo4j")); err != nil {
 			return err
 		}
 	}
-	b.floor, err = connectFloor(b.ctx, s.neo4j)
-	return err
+	if b.floor, err = connectFloor(b.ctx, s.neo4j); err != nil {
+		return err
+	}
+	return b.warm()
+}
+
+// warm works for a few windows, since Neo4j is several times slower until Java has compiled it.
+func (b *bench) warm() error {
+	const size = 1000
+	for start := time.Now(); time.Since(start) < 6*b.window; {
+		if _, err := b.deployment(files{"service.yaml": replicas(size, "")}, size+1); err != nil {
+			return err
+		}
+		if _, err := b.floor.deploy(size); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (b *bench) startDaemon(cmd *exec.Cmd, url, readyPath string) (*daemon, error) {

@@ -30,7 +30,7 @@ export function Header() {
   const viewer = useViewer();
   const dialog = useDialog();
   const other = useTheme() === "dark" ? "light" : "dark";
-  const environments = useAnswer(Environments, {}, { fixed: true }).data?.environments ?? [];
+  const environments = useAnswer(Environments, {}).data?.environments ?? [];
   const showKeys = () => dialog.open(<Keys />);
   useKeys({
     ...Object.fromEntries(views.map((view, i) => [i + 1, () => go({ view })])),

@@ -11,6 +11,7 @@ import "./styles/change.css";
 import "./styles/runs.css";
 
 takeTokenFromLink();
+addEventListener("hashchange", takeTokenFromLink);
 
 createRoot(document.getElementById("root")!).render(
   <QueryClientProvider client={cache}>
