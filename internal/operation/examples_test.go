@@ -38,7 +38,8 @@ func startProduct(t *testing.T, settings string) *product {
 	token := rand.Text() + rand.Text()
 	p.env = append(os.Environ(), "XDG_CONFIG_HOME="+dir, "NEO4J_USERNAME="+db.Username, "NEO4J_PASSWORD="+db.Password,
 		"INVENTORY_ADMIN_TOKEN="+token, "INVENTORY_TOKEN="+token, "INVENTORY_URL=http://"+listen, "INVENTORY_ENV=e"+strings.ToLower(rand.Text()))
-	background(t, p.command("serve", "--data", dir+"/data", "--listen", listen, "--neo4j-uri", db.URI, "--operations", writeFile(t, dir, "operations.yaml", settings)))
+	background(t, p.command("serve", "--data", dir+"/data", "--listen", listen, "--neo4j-uri", db.URI,
+		"--step-timeout", "2m", "--operations", writeFile(t, dir, "operations.yaml", settings)))
 	eventually(t, "the server is ready", func() bool {
 		response, err := http.Get("http://" + listen + "/readyz")
 		return err == nil && response.Body.Close() == nil && response.StatusCode == http.StatusOK
@@ -134,13 +135,15 @@ func (p *product) checkHTTP(t *testing.T, example string) {
 }
 
 func (p *product) checkMixed(t *testing.T, example string, server *sshServer) {
-	token := p.query(t, `mutation { createToken(name: "edge", role: AGENT, scope: "mixed/edge[0]") { secret } }`, "secret")
+	name := "edge-" + strings.ToLower(rand.Text()) // all environments share the names of tokens
+	token := p.query(t, `mutation { createToken(name: "`+name+`", role: AGENT, scope: "mixed/edge[0]") { secret } }`, "secret")
+	defer p.do(t, "token", "revoke", name)
 	agent := func(instance string) *exec.Cmd {
 		cmd := p.command("agent", instance, "--work", t.TempDir())
 		cmd.Env = append(cmd.Env, "INVENTORY_TOKEN="+token)
 		return cmd
 	}
-	if said, err := agent("mixed/server[0]").CombinedOutput(); err == nil || !strings.Contains(string(said), "refuses") {
+	if said, err := agent("mixed/server[0]").CombinedOutput(); err == nil || token == "" || !strings.Contains(string(said), "refuses") {
 		t.Errorf("the token served another instance: %v\n%s", err, said)
 	}
 	background(t, agent("mixed/edge[0]"))

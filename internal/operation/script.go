@@ -78,7 +78,7 @@ func savingExports(name string, source []byte, outputs []string) []byte {
 	}
 	prelude := `__exports=${TOSCA_OUTPUTS%/*}/` + exportedFile + `; ` +
 		`__save() { [ -z "` + anySet + `" ] || /usr/bin/env -0 >|"$__exports" || :; } 2>/dev/null; ` +
-		`__exit() { __status=${1-$?}; __save; \exit "$__status"; }; ` +
+		`__exit() { { __status=${1-$?}; set +x; __save; } 2>/dev/null; \exit "$__status"; }; ` +
 		`[ -z "${BASH-}" ] || shopt -s expand_aliases; alias exit=__exit; trap __save EXIT; `
 	var first []byte
 	if bytes.HasPrefix(source, []byte("#!")) {

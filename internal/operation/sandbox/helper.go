@@ -56,6 +56,7 @@ func runHelper(dir string, confined bool) (err error) {
 	// Caught, not ignored: commands would inherit that. A script's "kill 1" must not end us.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP, syscall.SIGINT, syscall.SIGTERM, syscall.SIGQUIT, syscall.SIGPIPE)
 	syscall.Umask(0o022)
+	_ = os.WriteFile("/proc/self/comm", []byte(helperName), 0) // or Linux calls us "exe"
 	if h.null, err = os.Open(os.DevNull); err != nil {
 		return err
 	}

@@ -74,12 +74,14 @@ func (p *Pool) Open(owner place.Owner, bundle place.Bundle, network bool) (place
 
 // Has reports whether a command would find a program, named as exec.LookPath takes it.
 func (p Policy) Has(program string) bool {
-	found, err := lookPath(program, p.searchPath())
-	if err != nil || p.Unconfined {
-		return err == nil
-	}
-	found, err = filepath.EvalSymlinks(found)
-	return err == nil && p.shows(found)
+	return slices.ContainsFunc(filepath.SplitList(p.searchPath()), func(dir string) bool {
+		found, err := lookPath(program, dir)
+		if err != nil || p.Unconfined {
+			return err == nil
+		}
+		found, err = filepath.EvalSymlinks(found)
+		return err == nil && p.shows(found)
+	})
 }
 
 // RemoveInstance deletes an instance's work folder.
