@@ -32,6 +32,16 @@ const (
       requirements:
         - host: { node: Host, allocation: { slots: 1 } }
         - calls: { node: Database }`
+	// A new flavour restarts the instances of these, and a new image replaces them.
+	provider = `
+  inputs:
+    flavour: { type: string, default: first }
+    image: { type: string, default: first }
+  node_templates:
+    %s:
+      type: %s
+      count: %d
+      properties: { flavour: { $get_input: flavour }, image: { $get_input: image } }`
 	watch = `
   node_templates:
     watcher:
@@ -69,7 +79,7 @@ func TestRandomChangesAgainstAModel(t *testing.T) {
 				m.try(m.choose())
 				m.compare()
 			}
-			for _, service := range []string{"watch", "shop", "data", "pool"} {
+			for _, service := range estate {
 				m.do(&topology.Request{Verb: topology.Undeploy, Service: service})
 			}
 			m.world.replay(m.bed)
@@ -88,15 +98,23 @@ func newModel(t *testing.T, seed uint64) *model {
 			t.Log(strings.Join(m.history, "\n"))
 		}
 	})
-	m.deploy("pool", hosts(2))
-	m.deploy("data", database)
-	m.deploy("shop", shop)
-	m.deploy("watch", watch)
+	m.deployEstate()
 	return m
 }
 
+// estate lists the services so that each comes before those that it uses.
+var estate = []string{"watch", "shop", "data", "pool"}
+
+func (s *server) deployEstate() {
+	s.deploy("pool", fmt.Sprintf(provider, "host", "Host", 2))
+	s.deploy("data", fmt.Sprintf(provider, "db", "Database", 1))
+	s.deploy("shop", shop)
+	s.deploy("watch", watch)
+}
+
 func (m *model) choose() change {
-	choices := []func() change{m.scaleWeb, m.scaleWeb, m.scaleData, m.growPool, m.removeHost, m.update, m.addOrRemove, m.heal, m.cordon, m.drain, m.forget, m.relink}
+	choices := []func() change{m.scaleWeb, m.scaleWeb, m.scaleData, m.growPool, m.removeHost, m.update, m.updateProvider,
+		m.addOrRemove, m.heal, m.cordon, m.drain, m.forget, m.relink}
 	for {
 		if c := choices[m.random.IntN(len(choices))](); c.request != nil {
 			return c
@@ -122,7 +140,7 @@ func (m *model) try(c change) {
 	}
 	m.quiet()
 	mend()
-	for _, service := range []string{"watch", "shop", "data", "pool"} {
+	for _, service := range estate {
 		if m.state(service) == topology.Failed {
 			require.NotEmpty(m, fault, "%s failed for no reason", service)
 			m.recover(service)
@@ -276,6 +294,12 @@ func (m *model) update() change {
 	return change{&topology.Request{Verb: topology.Update, Service: "shop", Inputs: inputs}, func() { m.flavour = flavour }}
 }
 
+func (m *model) updateProvider() change {
+	inputs := topology.Inputs{Texts: map[string]string{pick(m.random, []string{"flavour", "image"}): fmt.Sprint("v", m.random.IntN(100))}}
+	request := &topology.Request{Verb: topology.Update, Service: pick(m.random, []string{"data", "pool"}), Inputs: inputs, Consent: true, Evict: true}
+	return change{request, func() {}}
+}
+
 func (m *model) addOrRemove() change {
 	if len(m.nodes["shop/extra"]) > 0 {
 		return change{&topology.Request{Verb: topology.Remove, Service: "shop", Node: "extra"}, m.resize("shop/extra", 0)}
@@ -334,13 +358,14 @@ func (m *model) compare() {
 			want = append(want, at(node, index).String())
 		}
 	}
-	for _, service := range []string{"watch", "shop", "data", "pool"} {
+	for _, service := range estate {
 		state := topology.Active
 		if service == "shop" && m.degraded() {
 			state = topology.Degraded
 		}
-		require.Equal(m, state, m.state(service), service)
-		for address, i := range m.instances(service) {
+		instances := m.instances(service)
+		require.Equal(m, state, m.state(service), "%s, which wants %v", service, wantsOf(instances))
+		for address, i := range instances {
 			// One that is made again while there is no database waits for one.
 			if stored = append(stored, address); state == topology.Degraded && i.State == topology.Initial && i.Address.Path == "web" {
 				continue
@@ -355,6 +380,14 @@ func (m *model) compare() {
 	m.world.replay(m.bed)
 	require.ElementsMatch(m, links, slices.Collect(maps.Keys(m.world.links)), "links in the world")
 	require.Equal(m, running, m.world.phases)
+}
+
+func wantsOf(instances map[string]*topology.Instance) map[string][]topology.Want {
+	wants := map[string][]topology.Want{}
+	for address, i := range instances {
+		wants[address] = i.Wants
+	}
+	return wants
 }
 
 // compareInstance returns the instance's links that have operations.

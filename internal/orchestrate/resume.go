@@ -70,10 +70,12 @@ func appendResumed(steps []resumedStep, parts []*store.Part, reports []topology.
 
 func (s resumedStep) finished() bool {
 	state := s.report.State
-	return state == topology.StepSucceeded || state == topology.StepSkipped && !s.report.Needless || state == topology.StepFailed && s.Tolerant
+	return state == topology.StepSucceeded || state == topology.StepSkipped && !s.report.Needless || state == topology.StepFailed && !s.failed()
 }
 
-func (s resumedStep) failed() bool { return s.report.State == topology.StepFailed && !s.Tolerant }
+func (s resumedStep) failed() bool {
+	return s.report.State == topology.StepFailed && (!s.Tolerant || s.report.Error == errWithin.Error())
+}
 
 // carryOver keeps a finished step as it is, and says what becomes of one that failed or is to be skipped.
 func (s resumedStep) carryOver(w *store.Write) {

@@ -265,6 +265,7 @@ func (x *execution) stalled() bool {
 	return x.finished() || len(x.changes) == 0 && len(x.abroad) > 0
 }
 
+// failed also counts the steps within a tolerant Change step, which tolerates only being refused.
 func (x *execution) failed() bool {
-	return slices.ContainsFunc(x.parts, func(p *part) bool { return p.Parent == store.NoParent && p.walk != nil && p.walk.Failed() })
+	return slices.ContainsFunc(x.steps, func(s *step) bool { return s.report.State == topology.StepFailed && !s.Tolerant })
 }

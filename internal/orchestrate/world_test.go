@@ -15,7 +15,9 @@ type world struct {
 	keys   map[string]bool
 	// shaken are the instances with an operation that failed in this change, whose way out may skip some.
 	shaken map[string]bool
-	read   int
+	// overlapping says that services change at once, so a target may restart as it is being connected to.
+	overlapping bool
+	read        int
 }
 
 func newWorld() world {
@@ -50,7 +52,8 @@ func (w *world) replay(b *bed) {
 		w.keys[c.key] = true
 		switch c.operation {
 		case "add_target":
-			require.Equal(b, "start", w.phases[c.target], "the target of %s", c)
+			phase := w.phases[c.target]
+			require.True(b, phase == "start" || w.overlapping && (phase == "stop" || phase == "configure"), "%s came after its target's %q", c, phase)
 			w.links[link(c.instance, c.target)] = true
 		case "remove_target":
 			delete(w.links, link(c.instance, c.target))

@@ -57,6 +57,7 @@ func indexes() []index {
 		{"task_pending", "Task", "env, pending", false},
 		{"task_awaiter", "Task", "env, awaiter", false},
 		{"want_type", "Want", "env, type", false},
+		{"want_prefer", "Want", "env, prefer", false},
 		{"server_id", "Server", "id", true},
 		{"service_refresh", "Service", "refreshAt", false},
 		{"saved_plan_id", "SavedPlan", "env, id", false},

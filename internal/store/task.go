@@ -149,7 +149,8 @@ func (e *Env) Awaited(ctx context.Context, run string) ([]AwaitedTask, error) {
 }
 
 // wake takes the environment's lock, and returns a Rematch for each service that wants what the
-// transaction offers. A service's own offers are in its own plans, so they wake only what is amiss.
+// transaction offers. A service's own offers are in its own plans, so they wake only what is amiss. The end
+// of a run wakes those that wait for its instances to be made again, which may be cordoned.
 //
 // The environment counts the transactions that offer. A plan that leaves wants is matched again if that
 // count has moved since before it was made, since those transactions could not see its wants.
@@ -167,7 +168,11 @@ func (tx *Tx) wake(ctx context.Context, w *Write) (tasks []topology.Task, err er
 		RETURN offers, COLLECT {
 			MATCH (want:Want {env: $env}) USING INDEX SEEK want:Want(env, type)
 			WHERE want.type IN $types AND want.kind <> 'OPTIONAL' AND (want.service <> $service OR want.kind <> 'ALL')
-			RETURN DISTINCT want.service }`, params{"types": types, "service": w.Service, "proof": proof})
+			RETURN want.service AS service
+			UNION
+			MATCH (want:Want {env: $env}) USING INDEX SEEK want:Want(env, prefer)
+			WHERE want.prefer STARTS WITH $service + '/' AND $closes AND want.service <> $service
+			RETURN want.service AS service }`, params{"closes": w.Closes, "types": types, "service": w.Service, "proof": proof})
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,20 @@
+package orchestrate
+
+import (
+	"fmt"
+	"testing"
+)
+
+func BenchmarkDeployWithAScriptEach(b *testing.B) {
+	s := newBed(b).start("a")
+	request := s.deployment("", `
+  node_templates:
+    a:
+      type: Plain
+      count: 1000
+      interfaces: { Lifecycle: { type: Lifecycle, operations: { create: step.sh } } }`)
+	for n := 0; b.Loop(); n++ {
+		request.Service = fmt.Sprint("s", n)
+		s.do(request)
+	}
+}
