@@ -33,7 +33,7 @@ func startDemo(t *testing.T) *demo {
 	d.env = append(d.env, "INVENTORY_URL=", "INVENTORY_TOKEN=", newEnvironment())
 	log := must(t, func() (*os.File, error) { return os.Create(filepath.Join(d.dir, "output")) })
 	defer log.Close()
-	d.process = exec.Command("bash", "examples/demo.sh")
+	d.process = exec.Command("bash", "examples/demo.sh", "--neo4j-uri", must(t, suite.database).URI)
 	d.process.Dir, d.process.Stdout, d.process.Stderr = must(t, suite.examples), log, log
 	d.process.Env = append([]string{"DEMO_DIR=" + d.dir, "DEMO_LISTEN=" + must(t, freeAddress)}, d.env...)
 	if err := d.process.Start(); err != nil {

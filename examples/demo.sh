@@ -5,6 +5,10 @@ set -euo pipefail
 listen=${DEMO_LISTEN:-127.0.0.1:7480}
 folder=${DEMO_DIR:-$PWD/.demo}
 PATH=$PWD/bin:$PATH
+# Settings meant for another server must not aim the demo at its database.
+for setting in "${!INVENTORY_@}"; do
+  [[ $setting == INVENTORY_ENV ]] || unset "$setting"
+done
 export INVENTORY_URL=http://$listen
 INVENTORY_TOKEN=$(od -An -N24 -tx1 /dev/urandom | tr -d ' \n')
 export INVENTORY_TOKEN

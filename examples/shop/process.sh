@@ -13,7 +13,7 @@ create)
 start)
   if ! alive; then
     rm -f url
-    ./program "$ROLE" >log 2>&1 &
+    "$PWD/program" "$ROLE" >log 2>&1 &
     echo $! >pid
   fi
   until [ -s url ]; do

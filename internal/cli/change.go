@@ -36,6 +36,9 @@ type change struct {
 	Run       *runView  `json:"run"`
 	Service   *outcome  `json:"service"`
 	Warnings  []string  `json:"warnings"`
+
+	// sent is when this process asked for it, if it did. A run's own times leave its planning out.
+	sent *time.Time
 }
 
 type changeOptions struct {
@@ -199,7 +202,9 @@ func (c *changer) submit(ctx context.Context, s signature, variables client.Vari
 	lingering, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(interruptGrace, cancel) })()
+	sent := time.Now()
 	answer, err := ask[change](lingering, c.app, s.document(), variables)
+	answer.sent = &sent
 	if lost := (*client.Unreachable)(nil); errors.As(err, &lost) && !lost.Unsent() {
 		return answer, fmt.Errorf("%w\nThe change may have been accepted; `inventory get runs` shows whether it was", err)
 	}

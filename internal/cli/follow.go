@@ -211,8 +211,12 @@ func (a *app) conclude(ctx context.Context, c *change) error {
 	case run.State != succeeded:
 		return a.reportFailure(ctx, c)
 	}
+	took := durationText(run.CreatedAt, run.FinishedAt)
+	if c.sent != nil {
+		took = durationText(c.sent, new(time.Now()))
+	}
 	err := show(a, c, func(s screen) {
-		done := spanf("%s finished in %s", strings.ToLower(run.Verb), durationText(run.CreatedAt, run.FinishedAt))
+		done := spanf("%s finished in %s", strings.ToLower(run.Verb), took)
 		if c.Service == nil {
 			s.line(span{run.Service + ": ", bold}, done, spanf("."))
 			return

@@ -15,6 +15,7 @@ import (
 	"os/signal"
 	"sync/atomic"
 	"syscall"
+	"time"
 )
 
 func main() {
@@ -43,7 +44,13 @@ func serve(handler http.Handler) error {
 	if err := os.WriteFile("url", []byte("http://"+listener.Addr().String()+"\n"), 0o644); err != nil {
 		return err
 	}
-	<-stopped.Done()
+	// Once its work folder is deleted nothing could stop it any more, so it stops itself.
+	for ; err == nil && stopped.Err() == nil; _, err = os.Stat("url") {
+		select {
+		case <-stopped.Done():
+		case <-time.After(time.Second):
+		}
+	}
 	return server.Shutdown(context.Background())
 }
 
