@@ -20,8 +20,8 @@ type builder struct {
 	// calls are the operations whose arguments are worked out once every step exists.
 	calls   []call
 	setting map[setter]step
-	earlier map[int]*world // by revision
-	makers map[[2]int]*world // by the revisions of template and inputs
+	earlier map[int]*world    // by revision
+	makers  map[[2]int]*world // by the revisions of template and inputs
 	checked map[*tosca.Implementation]bool
 	// tasks are stored with the commit.
 	tasks []topology.Task

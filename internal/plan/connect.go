@@ -13,6 +13,9 @@ import (
 
 func (b *builder) connectAll() {
 	for _, d := range b.order {
+		if len(d.links) == 0 && d.old == nil {
+			continue
+		}
 		t := b.track(d.ID)
 		added := map[string][]step{} // by requirement
 		from := len(b.cuts)

@@ -179,7 +179,8 @@ func (g *dag) reduce(order []step, take func(*topology.Step) bool) (kept []topol
 	}
 	// stands has, for each step, the kept steps that a follower must wait for in its place.
 	stands, impossible := make([][]int, len(g.steps)), g.impossible(order)
-	position := make(map[int]int)
+	position := make([]int, len(g.steps)) // counted from 1
+	var staying []*topology.Step
 	for _, s := range order {
 		if s == never {
 			continue
@@ -201,20 +202,22 @@ func (g *dag) reduce(order []step, take func(*topology.Step) bool) (kept []topol
 		case plain && len(one.Done)+len(one.Tasks) == 0 && !g.pinned[s] && len(after)*followers[s] <= len(after)+followers[s]:
 			stands[s] = after
 		default:
-			one.After, position[int(s)], stands[s] = after, len(kept), []int{len(kept)}
-			kept = append(kept, *one)
+			one.After, stands[s], staying = after, []int{len(staying)}, append(staying, one)
+			position[s] = len(staying)
 		}
 	}
+	kept = make([]topology.Step, len(staying))
 	for n := range kept {
+		kept[n] = *staying[n]
 		kept[n].Catch, kept[n].Skips = renumber(kept[n].Catch, position), renumber(kept[n].Skips, position)
 	}
 	return kept, left
 }
 
-func renumber(steps []int, position map[int]int) (renumbered []int) {
+func renumber(steps []int, position []int) (renumbered []int) {
 	for _, s := range steps {
-		if at, ok := position[s]; ok {
-			renumbered = append(renumbered, at)
+		if position[s] > 0 {
+			renumbered = append(renumbered, position[s]-1)
 		}
 	}
 	return renumbered

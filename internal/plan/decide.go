@@ -291,10 +291,33 @@ func (p *pass) holdingsAt(at topology.Place) (held topology.Holdings, trace []sl
 	return held, trace, err
 }
 
+type constantsKey struct {
+	node       *node
+	capability string
+}
+
+// sharedHoldingsAt is holdingsAt, but new instances of a node share values that are all constants.
+func (p *pass) sharedHoldingsAt(d *draft, at topology.Place) (topology.Holdings, []slot, error) {
+	givenHere := func(a topology.Assignment) bool { return a.Capability == at.Capability }
+	if d.old != nil || at.Relationship != nil || d.Implementation != "" || slices.ContainsFunc(d.given, givenHere) {
+		return p.holdingsAt(at)
+	}
+	key := constantsKey{d.node, at.Capability}
+	if held := p.constants[key]; held != nil {
+		return *held, nil, nil
+	}
+	before := p.computed
+	held, trace, err := p.holdingsAt(at)
+	if p.computed == before && err == nil {
+		p.constants[key] = &held
+	}
+	return held, trace, err
+}
+
 // workOut gives a draft and its relationships their values, and notes how they differ.
 func (p *pass) workOut(d *draft) error {
 	settle := func(at topology.Place, before topology.Holdings) (changes []topology.ValueChange, err error) {
-		now, trace, err := p.holdingsAt(at)
+		now, trace, err := p.sharedHoldingsAt(d, at)
 		if err != nil {
 			return nil, err
 		}

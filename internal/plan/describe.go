@@ -14,6 +14,7 @@ const maxDetailed = 200
 
 // describe lists the plan's differences for people.
 func (p *pass) describe() (changes []topology.Difference) {
+	changes = make([]topology.Difference, 0, len(p.order)+len(p.doomedList))
 	remade := map[*draft]string{}
 	for _, x := range p.doomedList {
 		if x.successor != nil && x.successor.old == nil && !x.Flags.Has(topology.Leaving) {

@@ -38,6 +38,9 @@ func (p *pass) findEdited() error {
 			p.valuesChanged(selection.Alias)
 		}
 	}
+	if p.request.Verb == topology.Uncordon {
+		p.valuesChanged(p.request.Address)
+	}
 	observed, err := p.observed()
 	for _, i := range observed {
 		p.touch(i.Address)

@@ -106,12 +106,12 @@ func (p *pass) draftImported() error {
 	return errors.Join(err, p.stored.loadAt(targets...))
 }
 
-func (m *importer) draft(t *tosca.NodeType, address topology.Address, old *topology.Instance, given map[slot]tosca.Value, wires []wire) {
+func (m *importer) draft(t *tosca.NodeType, address topology.Address, old *topology.Instance, values given, wires []wire) {
 	if m.nodes[t] == nil {
 		m.nodes[t] = m.top.outline.newNode(&tosca.NodeTemplate{Type: t})
 	}
 	d := m.newDraft(m.top, m.nodes[t], address, old)
-	d.given, d.wires = given, wires
+	d.given, d.wires = values, wires
 	d.needs = needsOf(d)
 	d.State, d.Flags = topology.Started, d.Flags&^topology.Stale|topology.Imported|topology.Made|topology.Running
 }
@@ -163,18 +163,18 @@ func (m *importer) draftRow(row *topology.Row) {
 		m.fault(row, "the name %q is on an earlier row too", row.Name)
 		return
 	}
-	given, wires := m.readCells(row, t)
+	values, wires := m.readCells(row, t)
 	old, _ := m.stored.live(address) // the whole service is loaded
-	m.draft(t, address, old, given, wires)
+	m.draft(t, address, old, values, wires)
 	for name, definition := range t.Properties {
-		if _, stated := given[slot{name: name}]; definition.Required && definition.Default == nil && !stated {
+		if _, stated := values.at(slot{name: name}); definition.Required && definition.Default == nil && !stated {
 			m.fault(row, "%s needs a value for %s", row.Name, name)
 		}
 	}
 }
 
-func (m *importer) readCells(row *topology.Row, t *tosca.NodeType) (map[slot]tosca.Value, []wire) {
-	given := make(map[slot]tosca.Value, len(row.Cells))
+func (m *importer) readCells(row *topology.Row, t *tosca.NodeType) (given, []wire) {
+	values := make(given, 0, len(row.Cells))
 	var wires []wire
 	var allocations map[*tosca.Requirement]tosca.Values
 	link := func(q *tosca.Requirement, names []string) {
@@ -197,7 +197,7 @@ func (m *importer) readCells(row *topology.Row, t *tosca.NodeType) (map[slot]tos
 		case cell.Text == "":
 		case c.definition != nil:
 			v, err := c.definition.Convert(tosca.StringValue(cell.Text), tosca.Context{})
-			if given[c.slot] = v; err != nil {
+			if values = append(values, c.slot.assign(v)); err != nil {
 				m.fault(row, "%s: %v", c.slot.label(), err)
 			}
 		case c.allocates != "":
@@ -220,7 +220,7 @@ func (m *importer) readCells(row *topology.Row, t *tosca.NodeType) (map[slot]tos
 	for n := range wires {
 		wires[n].allocation = allocations[wires[n].requirement]
 	}
-	return given, wires
+	return values, wires
 }
 
 func splitTargets(text string) []string {

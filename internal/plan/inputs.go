@@ -110,4 +110,3 @@ func complete(definitions []*tosca.Property, given tosca.Values) (tosca.Values, 
 	}
 	return d.values, nil
 }
-

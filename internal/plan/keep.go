@@ -124,7 +124,23 @@ func (p *pass) heir(r *topology.Relationship) (*topology.Instance, error) {
 	return p.Instance(r.Target.ID)
 }
 
+// undisturbed reports whether a relationship made by `all` holds for certain, so that a balancer can
+// gain one target without all the others being read.
+func (p *pass) undisturbed(d *draft, r *topology.Relationship) bool {
+	const inFlux = topology.Stale | topology.Leaving
+	if !r.Flags.Has(topology.Follows) || r.Flags.Has(inFlux) || d.old == nil || d.old.Flags.Has(inFlux) || d.scope.outer != nil ||
+		p.whole || p.edited[d.node.Name] || p.skips(r.Target.ID) || p.news[r.Target.ID] != nil || len(p.selected)+len(p.before.Selections) > 0 {
+		return false
+	}
+	q := d.node.assignment(r.Requirement, r.Assignment)
+	return q != nil && q.Filter == nil && len(q.Allocation) == 0
+}
+
 func (p *pass) keepOne(a *ask, r *topology.Relationship, sameAssignment bool) (bool, error) {
+	if a.only == nil && !a.pinned && len(a.shunned) == 0 && sameAssignment && p.undisturbed(a.draft, r) {
+		p.newLink(a, matcher.Target{Instance: &topology.Instance{ID: r.Target.ID, Address: r.Target.Address, State: topology.Started}, Capability: r.Capability}, r)
+		return true, nil
+	}
 	target, err := p.heir(r)
 	if target == nil || slices.Contains(a.shunned, target.ID) {
 		return false, err

@@ -69,11 +69,11 @@ func (p *pass) enrol(d *draft) {
 		d.Key, d.given = former.Key, valuesOf(former)
 		return
 	}
-	d.Key, d.given = m.key, map[slot]tosca.Value{}
+	d.Key = m.key
 	for name, v := range with(m.values, "key", tosca.StringValue(m.key)) {
 		if column := columnOf(d.node.Type, name); column.definition != nil {
 			if typed, err := column.definition.Convert(v, tosca.Context{}); err == nil {
-				d.given[column.slot] = typed
+				d.given = append(d.given, column.slot.assign(typed))
 			} else {
 				p.notes = append(p.notes, d.Address.String()+": "+name+": "+err.Error())
 			}
@@ -82,15 +82,14 @@ func (p *pass) enrol(d *draft) {
 }
 
 // valuesOf returns all that an instance holds, as a draft's given values.
-func valuesOf(i *topology.Instance) map[slot]tosca.Value {
-	given := map[slot]tosca.Value{}
+func valuesOf(i *topology.Instance) (values given) {
 	for _, at := range places(i) {
 		for name, v := range at.Holdings().Properties {
-			given[slot{"", at.Capability, false, name}] = v
+			values = append(values, slotAt(at, false, name).assign(v))
 		}
 		for name, v := range at.Holdings().Attributes {
-			given[slot{"", at.Capability, true, name}] = v
+			values = append(values, slotAt(at, true, name).assign(v))
 		}
 	}
-	return given
+	return values
 }

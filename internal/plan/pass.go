@@ -40,9 +40,10 @@ type pass struct {
 
 	placing
 	// setters are the operations of relationships that will set attributes.
-	setters  map[slot][]setter
-	deciding bool
-	literals map[literalKey]tosca.Value
+	setters   map[slot][]setter
+	deciding  bool
+	literals  map[literalKey]tosca.Value
+	constants map[constantsKey]*topology.Holdings
 }
 
 // expansion is a node's indexes, and the drafts among its instances.
@@ -60,9 +61,8 @@ type draft struct {
 	node  *node
 	// old is how it is stored. One that replaces another has that as its predecessor instead.
 	old, predecessor *topology.Instance
-	// given are values that come from an import or a controller, by slot without the id.
-	given map[slot]tosca.Value
-	wires []wire
+	given            given
+	wires            []wire
 
 	needs []*need
 	links []*link
@@ -103,6 +103,7 @@ func (in *intent) newPass() (*pass, error) {
 		innerPaths: map[topology.Address][]topology.NodePath{}, touchedBy: map[topology.NodePath][]int{},
 		unsettled: map[topology.NodePath]bool{}, misfits: map[string]string{}, unbound: map[topology.NodePath]topology.Want{}, members: map[topology.Address]member{},
 		guards: map[string]topology.Guard{}, setters: map[slot][]setter{}, literals: map[literalKey]tosca.Value{},
+		constants: map[constantsKey]*topology.Holdings{},
 	}
 	w.pass = p
 	if in.explain != nil {

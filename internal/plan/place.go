@@ -41,7 +41,9 @@ func (p *pass) place() error {
 		open = append(open, d.needs...)
 		if former := d.former(); former != nil {
 			for _, r := range former.Outgoing {
-				targets = append(targets, r.Target.ID)
+				if !p.undisturbed(d, r) {
+					targets = append(targets, r.Target.ID)
+				}
 			}
 		}
 	}

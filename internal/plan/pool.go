@@ -19,6 +19,9 @@ func (p *pass) pools(a *ask) ([]*matcher.Pool, error) {
 	}
 	if q.Node != "" {
 		pool, err := p.nodePool(s, s.outline.nodes[q.Node])
+		if err == nil && takesAll(q) && a.draft.old != nil && p.request.Verb == topology.Scale && q.Filter == nil && len(q.Allocation) == 0 && !p.edited[a.draft.node.Name] {
+			pool = &matcher.Pool{Planned: pool.Planned, Path: pool.Path} // it has the stored ones already
+		}
 		return []*matcher.Pool{pool}, err
 	}
 	if p.own == nil {

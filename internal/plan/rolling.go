@@ -21,7 +21,10 @@ type outage struct {
 func (b *builder) roll() {
 	outages := map[string][]outage{}
 	for _, d := range b.order {
-		t := b.track(d.ID)
+		t := b.tracks[d.ID]
+		if t == nil {
+			continue
+		}
 		former := cmp.Or(t.supplants, d.former())
 		if former == nil || t.started == 0 || d.frozen {
 			continue

@@ -65,7 +65,7 @@ func TestScenarios(t *testing.T) {
 }
 
 type scenario struct {
-	*testing.T
+	testing.TB
 	db         *store.Store
 	stored     *store.Env
 	env        *orchestrate.Env
@@ -75,9 +75,9 @@ type scenario struct {
 	transcript bytes.Buffer
 }
 
-func newScenario(t *testing.T, archive *txtar.Archive) *scenario {
+func newScenario(t testing.TB, archive *txtar.Archive) *scenario {
 	access, root, name := dbtest.Shared(t), t.TempDir(), "plan-"+rand.Text()
-	s := &scenario{T: t, control: t.TempDir(), files: map[string][]byte{}}
+	s := &scenario{TB: t, control: t.TempDir(), files: map[string][]byte{}}
 	keys, err := store.OpenKeys(filepath.Join(root, "key"))
 	require.NoError(t, err)
 	s.db, err = store.Open(t.Context(), store.Config{URI: access.URI, Username: access.Username, Password: access.Password, Keys: keys})

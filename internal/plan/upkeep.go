@@ -18,6 +18,9 @@ func (in *intent) maintain() error {
 	switch r.Verb {
 	case topology.Cordon, topology.Uncordon, topology.Drain:
 		in.narrow, in.cordon[i.ID] = true, r.Verb != topology.Uncordon
+		if r.Verb == topology.Uncordon && !i.Flags.Has(topology.Leaving) {
+			in.touch(i.Address) // the service's own `all` requirements take it again
+		}
 		if r.Verb == topology.Drain {
 			in.avoid[i.ID] = true
 			return in.touchUsers(i.ID)

@@ -42,6 +42,18 @@ func (s slot) assign(v tosca.Value) topology.Assignment {
 	return topology.Assignment{Capability: s.capability, Attribute: s.attribute, Name: s.name, Value: v}
 }
 
+// given are the values of an instance that come from an import or a controller, not from a template.
+type given []topology.Assignment
+
+func (g given) at(s slot) (tosca.Value, bool) {
+	for _, a := range g {
+		if a.Name == s.name && a.Capability == s.capability && a.Attribute == s.attribute {
+			return a.Value, true
+		}
+	}
+	return tosca.Value{}, false
+}
+
 // memo is a value that has been worked out, with the attributes that went into it.
 type memo struct {
 	value tosca.Value
@@ -152,7 +164,7 @@ func (w *world) settled(at topology.Place, s slot) (tosca.Value, error) {
 	case !planned && !held.IsAbsent():
 		return restore(definition, held), nil
 	case planned && at.Relationship == nil:
-		if v, ok := w.pass.drafts[s.id].given[slot{"", s.capability, s.attribute, s.name}]; ok {
+		if v, ok := w.pass.drafts[s.id].given.at(s); ok {
 			return v, nil
 		}
 	}
@@ -183,6 +195,7 @@ func (w *world) settled(at topology.Place, s slot) (tosca.Value, error) {
 
 // remember works a value out once, and refuses one that is defined by itself.
 func (w *world) remember(at topology.Place, s slot, work func() (tosca.Value, error)) (tosca.Value, error) {
+	w.computed++
 	m := w.memos[s]
 	if m != nil && m.busy {
 		return tosca.Value{}, topology.Refuse(topology.Cycle, "the value of %s on %s is defined by itself", s.label(), describe(at))

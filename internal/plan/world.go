@@ -24,6 +24,8 @@ type world struct {
 	inner    map[string]*scope // by the id of the substituted instance
 	selected map[topology.Address]topology.End
 	memos    map[slot]*memo
+	// computed counts the values that were not constants.
+	computed int
 	// trace collects the attributes that the expression under way reads.
 	trace   []slot
 	invoked map[string]tosca.Value
