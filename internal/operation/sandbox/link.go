@@ -98,7 +98,8 @@ func startHelper(dir string, unconfined bool) (*os.File, error) {
 	}
 	defer stderr.Close()
 
-	cmd := &exec.Cmd{Args: []string{helperName, dir}, Env: []string{}, Dir: "/", Stderr: stderr, ExtraFiles: []*os.File{socket}}
+	// The helper mostly waits; more threads would spend the steps' processor time looking for work.
+	cmd := &exec.Cmd{Args: []string{helperName, dir}, Env: []string{"GOMAXPROCS=1"}, Dir: "/", Stderr: stderr, ExtraFiles: []*os.File{socket}}
 	if unconfined {
 		cmd.Args = append(cmd.Args, unconfinedFlag)
 	}

@@ -3,9 +3,7 @@ package sandbox
 import (
 	"errors"
 	"fmt"
-	"io"
 	"maps"
-	"os"
 	"strings"
 	"sync"
 	"syscall"
@@ -55,7 +53,7 @@ func (s *session) start(id uint64, l launch) error {
 	defer syscall.Close(outEnd)
 	stderr, errEnd, err := outputPipe()
 	if err != nil {
-		stdout.Close()
+		syscall.Close(stdout)
 		return err
 	}
 	defer syscall.Close(errEnd)
@@ -68,8 +66,8 @@ func (s *session) start(id uint64, l launch) error {
 		fork()
 	}
 	if err != nil {
-		stdout.Close()
-		stderr.Close()
+		syscall.Close(stdout)
+		syscall.Close(stderr)
 		return err
 	}
 	s.stepsMu.Lock()
@@ -113,27 +111,20 @@ func largest(env []string) string {
 	return fmt.Sprintf("%s has %d bytes", name, len(value))
 }
 
-// outputPipe returns a pipe whose reading end takes deadlines and whose writing end blocks.
-func outputPipe() (*os.File, int, error) {
-	var ends [2]int
-	if err := syscall.Pipe(ends[:]); err != nil {
-		return nil, 0, err
-	}
-	// Only the goroutine that calls this asks for forks, so none comes in between.
-	syscall.CloseOnExec(ends[0])
-	syscall.CloseOnExec(ends[1])
-	_ = syscall.SetNonblock(ends[0], true)
-	return os.NewFile(uintptr(ends[0]), "output"), ends[1], nil
-}
-
 // follow relays a step's output, and reports its end once all that its process wrote is sent.
-func (s *session) follow(id uint64, st *step, stdout, stderr *os.File) {
-	var relayed sync.WaitGroup
-	relayed.Add(2)
-	s.helper.pipes.Add(2)
-	go s.relay(stdout, relayed.Done, func(data []byte) { s.send(reply{Step: id, Stdout: data}) })
-	go s.relay(stderr, relayed.Done, func(data []byte) { s.send(reply{Step: id, Stderr: data}) })
-	status := <-st.exited
+func (s *session) follow(id uint64, st *step, stdout, stderr int) {
+	outputs := [2]output{
+		{fd: stdout, open: &s.helper.pipes, send: func(data []byte) { s.send(reply{Step: id, Stdout: data}) }},
+		{fd: stderr, open: &s.helper.pipes, send: func(data []byte) { s.send(reply{Step: id, Stderr: data}) }},
+	}
+	var status syscall.WaitStatus
+	select {
+	case status = <-st.exited:
+	case <-time.After(relayDelay):
+		outputs[0].startRelay()
+		outputs[1].startRelay()
+		status = <-st.exited
+	}
 
 	s.stepsMu.Lock()
 	delete(s.steps, id)
@@ -146,49 +137,9 @@ func (s *session) follow(id uint64, st *step, stdout, stderr *os.File) {
 	if status.Signaled() {
 		end.Status = 128 + int(status.Signal())
 	}
-	_ = stdout.SetReadDeadline(time.Unix(1, 0))
-	_ = stderr.SetReadDeadline(time.Unix(1, 0))
-	relayed.Wait()
+	outputs[0].finish()
+	outputs[1].finish()
 	s.send(end)
-}
-
-// maxPipe is the most that a pipe can hold, and so the most that an ended process can have left in it.
-const maxPipe = 1 << 20
-
-// relay sends what a pipe gives until its deadline passes, then what it still holds. After that it
-// goes on reading, so that a process which was left running can write without harm.
-func (s *session) relay(pipe *os.File, relayed func(), send func([]byte)) {
-	defer s.helper.pipes.Add(-1)
-	defer pipe.Close()
-	buffer := make([]byte, 512)
-	for {
-		n, err := pipe.Read(buffer)
-		if errors.Is(err, os.ErrDeadlineExceeded) {
-			break
-		} else if err != nil {
-			relayed()
-			return
-		}
-		send(buffer[:n])
-		if n == len(buffer) && n < 32<<10 {
-			buffer = make([]byte, 8*n)
-		}
-	}
-	if raw, err := pipe.SyscallConn(); err == nil {
-		_ = raw.Control(func(fd uintptr) {
-			for left := maxPipe; left > 0; {
-				n, _ := syscall.Read(int(fd), buffer)
-				if n <= 0 {
-					return
-				}
-				send(buffer[:n])
-				left -= n
-			}
-		})
-	}
-	relayed()
-	_ = pipe.SetReadDeadline(time.Time{})
-	_, _ = io.Copy(io.Discard, pipe)
 }
 
 // stop asks a step to end, and kills it if it does not.
