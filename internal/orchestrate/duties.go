@@ -16,16 +16,20 @@ const (
 	houseInterval = time.Hour
 )
 
-// keepLease renews the lease, and counts how long that has gone well.
+// keepLease renews the lease, and notes how long that has gone on without a gap.
 func (o *Orchestrator) keepLease() {
-	for since, last := time.Now(), time.Now(); sleep(o.alive, o.config.Lease/5); {
-		err := o.renew(o.alive)
-		if err != nil || time.Since(last) > o.config.Lease/2 {
+	term := o.config.Lease
+	for since, last := time.Now(), time.Now(); sleep(o.alive, term/5); {
+		if err := o.renew(o.alive); err != nil {
+			o.complain("renewing the lease", err)
+			continue
+		}
+		if time.Since(last) > term/2 {
 			since = time.Now()
 		}
-		last = time.Now()
-		o.steady.Store(time.Since(since) >= o.config.Lease)
-		o.complain("renewing the lease", err)
+		if last = time.Now(); last.Sub(since) >= term {
+			o.steadyUntil.Store(new(last.Add(term / 2)))
+		}
 	}
 }
 
@@ -59,7 +63,6 @@ func (o *Orchestrator) keepWatch() {
 		if err == nil {
 			o.attend(survey)
 		} else {
-			o.steady.Store(false)
 			o.complain("looking for work", err)
 		}
 		pause := watchAlone

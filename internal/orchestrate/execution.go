@@ -100,8 +100,8 @@ func (x *execution) carryOut() {
 	} else {
 		x.log.Warn("leaving a run to another server or a later try", "error", err)
 	}
-	x.lane.execution.Store(nil)
 	x.env.o.running.Add(-1)
+	x.lane.execution.Store(nil)
 	close(x.over)
 	if err == nil {
 		x.lane.kick()

@@ -98,11 +98,12 @@ type Orchestrator struct {
 	accepting, operating, alive        context.Context
 	stopAccepting, stopOperating, stop context.CancelFunc
 
-	// steady is as in store.Lease, and peers says that other servers share the database.
-	steady, peers atomic.Bool
-	running       atomic.Int64
-	operations    chan struct{}
-	background    chan struct{}
+	// steadyUntil ends store.Lease's Steady, and peers says that other servers share the database.
+	steadyUntil atomic.Pointer[time.Time]
+	peers       atomic.Bool
+	running     atomic.Int64
+	operations  chan struct{}
+	background  chan struct{}
 	// changed is raised by every write, and ended by those that end a run.
 	changed, ended signals
 
@@ -116,8 +117,11 @@ type Orchestrator struct {
 // works until Drain, whatever becomes of ctx.
 func Start(ctx context.Context, s *store.Store, runner *operation.Runner, config Config) (*Orchestrator, error) {
 	config = config.withDefaults()
-	if config.MaxRuns < 0 || config.Parallelism < 0 || config.Refresh < 0 || config.Retention < 0 || config.Lease < 0 {
+	if config.MaxRuns < 0 || config.Parallelism < 0 || config.Refresh < 0 || config.Retention < 0 {
 		return nil, errors.New("a limit on runs, or an interval, is negative")
+	}
+	if config.Lease < time.Second {
+		return nil, errors.New("a lease must be of a second or more")
 	}
 	o := &Orchestrator{
 		config: config, store: s, runner: runner, templates: newTemplateCache(), holder: topology.NewID(),
@@ -157,7 +161,8 @@ func (o *Orchestrator) Drain(ctx context.Context) {
 }
 
 func (o *Orchestrator) lease() store.Lease {
-	return store.Lease{Server: o.config.Server, Holder: o.holder, Term: o.config.Lease, Steady: o.steady.Load()}
+	until := o.steadyUntil.Load()
+	return store.Lease{Server: o.config.Server, Holder: o.holder, Term: o.config.Lease, Steady: until != nil && time.Now().Before(*until)}
 }
 
 // persist repeats work while the database is away, until ctx ends.

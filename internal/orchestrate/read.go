@@ -31,12 +31,15 @@ func (e *Env) Wait(ctx context.Context, id string, atMost time.Duration) (*topol
 	for last := atMost <= 0; ; {
 		ended := e.o.ended.next(e.name)
 		run, err := e.store.Run(ctx, id)
-		if run == nil || run.State.Ended() || last {
+		if run == nil || last {
 			return run, err
 		}
-		// A run that is carried out here is read only when it is over, however many others end meanwhile.
+		// A run that is carried out here is read again only when it has cleared up after itself, however
+		// many others end meanwhile.
 		if x := e.o.execution(store.ServiceName{Env: e.name, Service: run.Service}); x != nil && x.id == id {
 			ended = x.over
+		} else if run.State.Ended() {
+			return run, err
 		}
 		select {
 		case <-ended:

@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/gob"
 	"errors"
+	"fmt"
 	"time"
 
 	"example.com/inventory/internal/topology"
@@ -170,9 +171,10 @@ func (e *Env) AskToCancel(ctx context.Context, id, actor string) (run *topology.
 // a failed run that can still be resumed.
 func (e *Env) ExpireRuns(ctx context.Context, before time.Time) error {
 	const batch = 200
+	firstID := fmt.Sprintf("%08x", before.UnixMilli()>>16) // ids start with their time
 	for _, statement := range []string{`
 		MATCH (r:Run {env: $env}) USING INDEX SEEK r:Run(env, id)
-		WHERE r.id IS NOT NULL AND r.ended < $before
+		WHERE r.id < $firstID AND r.ended < $before
 			AND NOT EXISTS { MATCH (s:Service {env: $env, name: r.service}) USING INDEX SEEK s:Service(env, name) WHERE r.id IN s.failed }
 		WITH r LIMIT $batch
 		CALL (r) { MATCH (p:Part {env: $env, run: r.id}) USING INDEX SEEK p:Part(env, run) DELETE p }
@@ -184,7 +186,7 @@ func (e *Env) ExpireRuns(ctx context.Context, before time.Time) error {
 		WITH p LIMIT $batch DELETE p RETURN count(*)`,
 	} {
 		for deleted := batch; deleted == batch; {
-			rows, err := e.write(ctx, statement, params{"before": before.UTC(), "batch": batch})
+			rows, err := e.write(ctx, statement, params{"before": before.UTC(), "firstID": firstID, "batch": batch})
 			if err != nil {
 				return err
 			}
