@@ -181,17 +181,18 @@ func (tx *Tx) writeRun(ctx context.Context, w *Write, p params) (was topology.Ru
 	return topology.RunState(rows[0].list(0).text(2)), turn, nil
 }
 
+// writeChange drops tool state first: after the deletions, each of its seeks would take time for them all.
 func (tx *Tx) writeChange(ctx context.Context, w *Write) (err error) {
+	if err := tx.dropToolState(ctx, w); err != nil {
+		return err
+	}
 	switch {
 	case w.Commit != nil:
 		err = tx.Commit(ctx, w.cause(string(w.Run.Verb)), w.Commit, w.Edits)
 	case len(w.Edits) > 0 || w.Outputs != nil:
 		err = tx.Apply(ctx, w.cause(""), w.Edits, w.Outputs)
 	}
-	if err != nil {
-		return err
-	}
-	return tx.dropToolState(ctx, w)
+	return err
 }
 
 // serviceFields gives what the write does to its service's turn, and whether failed runs remain.

@@ -12,10 +12,11 @@ import (
 const rowsPerStatement = 5000
 
 // write stores what differs, with one statement for each kind of difference that there is. Nodes and
-// relationships are found by their element ids, which hold since they are locked.
+// relationships are found by their element ids, which hold since they are locked. Deletions come last,
+// because each later index seek of the transaction takes time for every node that it has deleted.
 func (w *workingSet) write(ctx context.Context) error {
 	for _, step := range []func(context.Context) error{
-		w.writeDeletions, w.writeNewInstances, w.writeChangedInstances, w.writeOrigins, w.writeWants, w.writeRelationships, w.writeSelections,
+		w.writeNewInstances, w.writeChangedInstances, w.writeOrigins, w.writeWants, w.writeRelationships, w.writeSelections, w.writeDeletions,
 	} {
 		if err := step(ctx); err != nil {
 			return err
