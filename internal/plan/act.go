@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -103,8 +104,8 @@ func (b *builder) runGenerated(name string, after step) {
 		return after
 	})
 	if !found {
-		names := slices.Sorted(maps.Keys(b.top.template.Workflows))
-		b.fail(topology.Refuse(topology.NotFound, "the service %s has no workflow %s; its template has [%s]", b.service.Name, name, strings.Join(names, ", ")))
+		names := cmp.Or(strings.Join(slices.Sorted(maps.Keys(b.top.template.Workflows)), ", "), "none")
+		b.fail(topology.Refuse(topology.NotFound, "the service %s has no workflow %s; its template has %s", b.service.Name, name, names))
 	}
 }
 

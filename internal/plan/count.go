@@ -3,6 +3,7 @@ package plan
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"example.com/inventory/internal/topology"
 	"example.com/inventory/internal/tosca"
@@ -31,9 +32,20 @@ func (in *intent) nodeAt(path topology.NodePath) (*scope, *node, error) {
 		}
 	}
 	if s == nil || s.outline.nodes[path.Name()] == nil || slices.Contains(in.spec.Removed, path) {
-		return nil, nil, topology.Refuse(topology.NotFound, "the service %s has no node %s", in.before.Name, path)
+		return nil, nil, in.noSuchNode(path)
 	}
 	return s, s.outline.nodes[path.Name()], nil
+}
+
+func (in *intent) noSuchNode(path topology.NodePath) error {
+	var names []string
+	for _, known := range slices.Sorted(maps.Keys(in.had)) {
+		names = append(names, string(known))
+	}
+	if len(names) == 0 || len(names) > maxNamed {
+		return topology.Refuse(topology.NotFound, "the service %s has no node %s", in.before.Name, path)
+	}
+	return topology.Refuse(topology.NotFound, "the service %s has no node %s; it has %s", in.before.Name, path, strings.Join(names, ", "))
 }
 
 func (in *intent) scale() error {
@@ -47,8 +59,8 @@ func (in *intent) scale() error {
 		return topology.Refuse(topology.Invalid, "the service %s is being undeployed", in.before.Name)
 	case n.members != nil:
 		return topology.Refuse(topology.Invalid, "%s is scaled by another controller", r.Node)
-	case n.follows != "":
-		return topology.Refuse(topology.Invalid, "%s has one instance on each instance of %s: scale that", r.Node, n.follows)
+	case n.preset != nil:
+		return topology.Refuse(topology.Invalid, "%s is part of the appliance that %s deploys: scale that", r.Node, n.follows)
 	}
 	had := in.had[r.Node]
 	var drop topology.Indexes

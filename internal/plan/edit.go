@@ -188,7 +188,7 @@ func (in *intent) remove() error {
 		return in.discard(path)
 	}
 	if in.current.top.outline.nodes[string(path)] == nil || slices.Contains(in.spec.Removed, path) {
-		return topology.Refuse(topology.NotFound, "the service %s has no node %s", in.before.Name, path)
+		return in.noSuchNode(path)
 	}
 	in.spec.Removed = append(slices.Clip(in.spec.Removed), path)
 	delete(in.spec.Counts, path)

@@ -47,7 +47,7 @@ func (in *intent) discard(path topology.NodePath) error {
 		}
 	}
 	if err == nil && len(in.forget) == 0 {
-		err = topology.Refuse(topology.NotFound, "the service %s has no node %s", in.before.Name, path)
+		err = in.noSuchNode(path)
 	}
 	return err
 }

@@ -199,8 +199,8 @@ func (p *pass) aim(a ask) ([]*ask, error) {
 		return []*ask{&a}, nil
 	}
 	index := q.NodeIndex
-	if index == nil && a.draft.node.follows == q.Node && indexes.Has(a.draft.Address.Index) && a.count == 1 {
-		index = tosca.Literal(tosca.IntValue(int64(a.draft.Address.Index)))
+	if _, chosen := p.spec.Counts[a.draft.Address.Path]; chosen && a.draft.node.follows == q.Node && a.draft.node.preset == nil {
+		index = nil // it has been given a count of its own, so any of its hosts will do
 	}
 	if index == nil && indexes.Len() == 1 && a.count == 1 && !takesAll(q) {
 		return []*ask{&a}, p.aimAt(&a, target, indexes[0].From)
