@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/neo4j/neo4j-go-driver/v5/neo4j"
+	"github.com/neo4j/neo4j-go-driver/v5/neo4j/config"
 
 	"example.com/inventory/internal/localdb"
 )
@@ -22,7 +23,7 @@ type floor struct {
 
 func connectFloor(ctx context.Context, access localdb.Access) (*floor, error) {
 	driver, err := neo4j.NewDriverWithContext(access.URI, neo4j.BasicAuth(access.Username, access.Password, ""),
-		func(c *neo4j.Config) { c.TelemetryDisabled = true })
+		func(c *config.Config) { c.TelemetryDisabled = true })
 	if err != nil {
 		return nil, err
 	}

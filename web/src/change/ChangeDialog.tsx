@@ -1,6 +1,6 @@
 // Every change goes the same way: a form if it needs one, then its plan, and only then is it applied.
 import { useMutation } from "@tanstack/react-query";
-import { useEffect, type ReactNode } from "react";
+import { useEffect, type MouseEvent, type ReactNode } from "react";
 import { ApiError } from "../api/client";
 import type { ChangeFragment } from "../api/generated/graphql";
 import { refresh } from "../api/live";
@@ -98,6 +98,7 @@ export function ChangeDialog({ title, about, request: requestOf, children }: Pro
           {planned && !error ? (
             <button
               key="apply"
+              onClick={ignoreDoubleClick}
               className={destroys(planned.change) ? "danger" : "primary"}
               disabled={applying.isPending}
             >
@@ -112,6 +113,11 @@ export function ChangeDialog({ title, about, request: requestOf, children }: Pro
       </form>
     </Dialog>
   );
+}
+
+/** A plan can arrive between the two clicks on "Show plan", and the second must not apply it unread. */
+function ignoreDoubleClick(event: MouseEvent) {
+  if (event.detail > 1) event.preventDefault();
 }
 
 /** Stays on the graph, to watch it change, or in the list of runs. */

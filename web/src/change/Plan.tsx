@@ -49,7 +49,7 @@ export function Plan({ change: { plan, warnings } }: { change: ChangeFragment })
           </span>
         ))}
         {plan.summary.length === 0 && <span>No instance is made, changed or deleted.</span>}
-        <span className="muted">{plural(plan.stepCount, "step")}</span>
+        {plan.stepCount > 0 && <span className="muted">{plural(plan.stepCount, "step")}</span>}
       </p>
       {plan.affected.length > 0 && <p className="notice warn">This also affects {plan.affected.join(", ")}.</p>}
       {[...plan.notes, ...warnings].map((note, i) => (

@@ -38,6 +38,7 @@ export function RunBanner({ id }: { id: string }) {
 }
 
 export function Progress({ of: { total, done, running, failed } }: { of: Counts }) {
+  if (total === 0) return <span className="grow" />;
   return (
     <span className="row grow">
       <Bar

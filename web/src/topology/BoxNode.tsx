@@ -31,9 +31,10 @@ function tally(box: Box): [State, number][] {
 function subtitle(box: Box, [worst, count]: [State, number], lit?: number): string {
   const several = box.members.length > 1;
   if (box.kind === "service" && box.children.length > 0) return "service";
-  if (lit && several) return `${number(lit)} of ${number(box.members.length)}`;
+  if (lit && lit < box.members.length) return `${number(lit)} of ${number(box.members.length)}`;
   if (worst !== "STARTED") return several ? `${number(count)} ${words(worst)}` : words(worst);
-  if (box.kind === "service" || box.kind === "more") return plural(box.members.length, "instance");
+  if (box.kind === "service") return plural(box.members.length, "instance");
+  if (box.kind === "more") return `${plural(box.members.length, "instance")} in all`;
   return box.members[0]!.type.split(".").at(-1)!;
 }
 

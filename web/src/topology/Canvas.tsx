@@ -151,10 +151,12 @@ function toEdges(links: Link[], places: Map<Box, Place>, nodes: BoxNode[], chose
   const labelOwn = links.filter(own).length <= maxLabels;
   return [...links.filter(own), ...links.filter((link) => !own(link))].slice(0, maxLinks).map((link) => {
     const { source, target, count } = link;
-    const label = [...link.requirements].slice(0, 3).join(", ") + (count > 1 ? ` ×${number(count)}` : "");
-    // Links that say the same of one target run close together, so one label serves them.
-    const labelled = (links.length <= maxLabels || (labelOwn && own(link))) && !labels.has(target.id + label);
-    if (labelled) labels.add(target.id + label);
+    const names = [...link.requirements].slice(0, 3).join(", ");
+    const label = count > 1 ? `${names} ×${number(count)}` : names;
+    // Links of one name that share an end run close together, so one label serves them.
+    const ends = [`from ${source.id} ${names}`, `to ${target.id} ${names}`];
+    const labelled = (links.length <= maxLabels || (labelOwn && own(link))) && !ends.some((end) => labels.has(end));
+    if (labelled) for (const end of ends) labels.add(end);
     const accented = link.betweenServices || own(link);
     return {
       id: `${source.id}\n${target.id}`,

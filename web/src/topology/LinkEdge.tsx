@@ -19,10 +19,14 @@ function sides(from: Rect, to: Rect): [Position, Position] {
 function anchor(rect: Rect, side: Position, other: Rect): Point {
   const lean = (start: number, size: number, towards: number) =>
     start + size / 2 + Math.max(-size / 3, Math.min(size / 3, (towards - start - size / 2) / 6));
-  if (side === Position.Top || side === Position.Bottom) {
-    return [lean(rect.x, rect.width, other.x + other.width / 2), side === Position.Top ? rect.y : rect.y + rect.height];
-  }
-  return [side === Position.Left ? rect.x : rect.x + rect.width, lean(rect.y, rect.height, other.y + other.height / 2)];
+  const [x, y] = [
+    lean(rect.x, rect.width, other.x + other.width / 2),
+    lean(rect.y, rect.height, other.y + other.height / 2),
+  ];
+  // Above a box, to the left, stand the names of those that hold it.
+  if (side === Position.Top) return [Math.max(x, rect.x + 0.42 * rect.width), rect.y];
+  if (side === Position.Bottom) return [x, rect.y + rect.height];
+  return [side === Position.Left ? rect.x : rect.x + rect.width, y];
 }
 
 const outwards: Record<Position, Point> = { top: [0, -1], bottom: [0, 1], left: [-1, 0], right: [1, 0] };

@@ -50,6 +50,10 @@ test("an opened box shows what each replica hosts", () => {
   );
 });
 
+test("opened replicas are in order, whichever hosts they are on", () => {
+  expect(outline(fold(shop, new Set(["shop/web"])).boxes)).toContain("web(web[0] web[1] web[2])");
+});
+
 test("a substituted instance holds its implementation", () => {
   const graph = graphOf(["s/db[0]", "s/db[0]/engine[0]"], [["s/db[0]/engine[0]", "IMPLEMENTS", "s/db[0]"]]);
   expect(outline(fold(graph, new Set()).boxes)).toBe("s(db[0](engine[0]))");

@@ -119,7 +119,7 @@ class Folder {
         });
     const within = guestOf ?? around;
     if (box.kind === "opened") {
-      const each = members.map((member): Group => [member.address, [member]]);
+      const each = members.map((member): Group => [member.address, [member]]).sort(byKey);
       box.children = this.paged(box.id, key, "instance", each, (one) => this.group(box, one, within, depth));
     } else {
       box.children = this.contents(box, this.hosted(members), within, depth + 1);
