@@ -57,7 +57,7 @@ func (sh shape) row() row { return row{name: sh.name, run: sh.run} }
 func (sh shape) run(b *bench) error {
 	size := b.sized(sh.size)[0]
 	// The first survey only warms the server, or the smaller size would pay for that.
-	surveys := []*survey{{size: max(1, size/10)}, {size: size}, {size: 10 * size}}
+	surveys := []*survey{{size: size}, {size: size}, {size: 10 * size}}
 	for _, s := range surveys {
 		var err error
 		if s.environment, err = b.newEnvironment(nil); err != nil {
