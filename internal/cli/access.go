@@ -208,7 +208,7 @@ func (a *app) webhookCommand() *cobra.Command {
 }
 
 func (a *app) keyCommand() *cobra.Command {
-	rotate := mutating(a, &cobra.Command{Use: "rotate", Short: "Encrypt all secrets again under the first key of the server's key file", Args: cobra.NoArgs},
+	rotate := mutating(a, &cobra.Command{Use: "rotate", Short: "Add a key to the server's key file, and encrypt all secrets again with it", Args: cobra.NoArgs},
 		rotateKeyMutation, named(), func(s screen, records int) { s.linef("Rewrote %s.", counted(records, "record")) })
 	return parent("key", "Rotate the key that encrypts secrets", rotate)
 }
