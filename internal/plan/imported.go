@@ -57,6 +57,8 @@ type importer struct {
 	*pass
 	nodes   map[*tosca.NodeType]*node
 	columns map[columnKey]column
+	// unknown are the columns that have been reported.
+	unknown map[columnKey]bool
 	faults  []string
 }
 
@@ -66,7 +68,7 @@ type columnKey struct {
 }
 
 func (p *pass) draftImported() error {
-	m := &importer{pass: p, nodes: map[*tosca.NodeType]*node{}, columns: map[columnKey]column{}}
+	m := &importer{pass: p, nodes: map[*tosca.NodeType]*node{}, columns: map[columnKey]column{}, unknown: map[columnKey]bool{}}
 	for n := range p.request.Rows {
 		m.draftRow(&p.request.Rows[n])
 	}
@@ -207,7 +209,8 @@ func (m *importer) readCells(row *topology.Row, t *tosca.NodeType) (given, []wir
 			allocations[c.requirement] = with(allocations[c.requirement], c.allocates, tosca.StringValue(cell.Text))
 		case c.requirement != nil:
 			link(c.requirement, splitTargets(cell.Text))
-		case !row.Lenient:
+		case !row.Lenient && !m.unknown[key]:
+			m.unknown[key] = true
 			m.fault(row, "the column %q names no property, attribute or requirement of %s", cell.Column, t.Name)
 		}
 	}
