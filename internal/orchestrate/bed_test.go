@@ -156,7 +156,10 @@ func up(instance string) []string {
 // bundle makes a template from what stands under its service_template, and any sections after that.
 func (b *bed) bundle(body string) *ingest.Bundle {
 	b.Helper()
-	files := map[string][]byte{"main.yaml": []byte("tosca_definitions_version: tosca_2_0\nimports: [ types.yaml ]\nservice_template:" + body + "\n")}
+	const head = `tosca_definitions_version: tosca_2_0
+imports: [ types.yaml, { profile: "inventory:1.0", namespace: inventory } ]
+service_template:`
+	files := map[string][]byte{"main.yaml": []byte(head + body + "\n")}
 	for _, name := range []string{"types.yaml", "step.sh"} {
 		text, err := os.ReadFile(filepath.Join("testdata", name))
 		require.NoError(b, err)

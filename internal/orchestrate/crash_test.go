@@ -14,22 +14,65 @@ import (
 	"example.com/inventory/internal/topology"
 )
 
-// move prepares a change that crosses services: the eviction of a database whose user must be relinked.
-func move(s *server) (request *topology.Request, operations []string) {
-	s.deploy("old", database)
-	s.deploy("s", client)
-	s.deploy("new", database)
-	s.quiet()
-	s.ran()
-	return eviction("old"), []string{"s/web[0] remove_target old/db[0]", "s/web[0] add_target new/db[0]", "old/db[0] stop", "old/db[0] delete"}
+// scenario is a change to interrupt. Its operations are in an order that they may run in.
+type scenario struct {
+	prepare    func(*server) *topology.Request
+	operations []string
+	verify     func(*server)
 }
 
-func requireMoved(s *server) {
+// move crosses services: it evicts a database whose user must be relinked first.
+var move = scenario{
+	prepare: func(s *server) *topology.Request {
+		s.deploy("old", database)
+		s.deploy("s", client)
+		s.deploy("new", database)
+		return eviction("old")
+	},
+	operations: []string{"s/web[0] remove_target old/db[0]", "s/web[0] add_target new/db[0]", "old/db[0] stop", "old/db[0] delete"},
+	verify: func(s *server) {
+		require.Empty(s, s.state("old"))
+		require.Equal(s, "new/db[0]", s.instances("s")["s/web[0]"].Outgoing[0].Target.Address.String())
+	},
+}
+
+// growth commits a second plan within its run, and one that would show if it were made twice.
+var growth = scenario{
+	prepare: func(s *server) *topology.Request {
+		s.deploy("s", database+`
+  workflows:
+    grow:
+      steps:
+        all:
+          target: db
+          activities:
+            - call_operation: Upkeep.check
+            - delegate: { workflow: scale, inputs: { by: 1 } }
+            - call_operation: Upkeep.tidy`)
+		return &topology.Request{Verb: topology.Workflow, Service: "s", Name: "grow"}
+	},
+	operations: slices.Concat([]string{"s/db[0] check"}, up("s/db[1]"), []string{"s/db[0] tidy"}),
+	verify:     func(s *server) { require.Len(s, s.instances("s"), 2) },
+}
+
+func (c scenario) begin(s *server) *topology.Request {
+	request := c.prepare(s)
+	s.quiet()
+	s.ran()
+	return request
+}
+
+// requireDone returns what has run since the scenario began.
+func (c scenario) requireDone(s *server) []string {
 	s.Helper()
 	s.quiet()
-	require.Empty(s, s.state("old"))
 	require.Equal(s, topology.Active, s.state("s"))
-	require.Equal(s, "new/db[0]", s.instances("s")["s/web[0]"].Outgoing[0].Target.Address.String())
+	c.verify(s)
+	ran := s.ran()
+	require.ElementsMatch(s, c.operations, slices.Compact(slices.Sorted(slices.Values(ran))))
+	last := len(c.operations) - 1
+	require.Equal(s, c.operations[last-1:], slices.Compact(slices.Clone(ran[slices.Index(ran, c.operations[last-1]):])))
+	return ran
 }
 
 // finishedOperations are the titles of the steps that the journals of all runs have as done.
@@ -51,23 +94,25 @@ func finishedOperations(b *bed) (titles []string) {
 }
 
 func TestAKillAtEveryCommit(t *testing.T) {
-	for name, f := range map[string]fate{"before": commitLost, "after": replyLost} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			commit := 1
-			for killAt(t, commit, f) {
-				commit++
-			}
-			require.Greater(t, commit, 5)
-		})
+	for name, c := range map[string]scenario{"move": move, "growth": growth} {
+		for moment, f := range map[string]fate{"before": commitLost, "after": replyLost} {
+			t.Run(name+" "+moment, func(t *testing.T) {
+				t.Parallel()
+				commit := 1
+				for killAt(t, c, commit, f) {
+					commit++
+				}
+				require.Greater(t, commit, len(c.operations))
+			})
+		}
 	}
 }
 
 // killAt reports whether the change has as many commits as that.
-func killAt(t *testing.T, commit int, f fate) bool {
+func killAt(t *testing.T, c scenario, commit int, f fate) bool {
 	b := newBed(t)
 	s := b.start("a")
-	request, operations := move(s)
+	request := c.begin(s)
 	s.wire.onCommit(func() (fate, bool) {
 		if commit--; commit == 0 {
 			return f, true
@@ -77,7 +122,7 @@ func killAt(t *testing.T, commit int, f fate) bool {
 	answered := make(chan struct{})
 	go func() {
 		defer close(answered)
-		if change, err := s.Submit(t.Context(), request, Options{Key: "move"}); err == nil {
+		if change, err := s.Submit(t.Context(), request, Options{Key: "once"}); err == nil {
 			_, _ = s.Wait(t.Context(), change.Run.ID, patience) // the wire may be dead
 		}
 	}()
@@ -86,18 +131,14 @@ func killAt(t *testing.T, commit int, f fate) bool {
 	s.kill()
 	<-answered
 
-	before := b.ran()
 	finished := finishedOperations(b)
 	s = b.start("a")
 	defer s.kill()
-	change, err := s.Submit(t.Context(), request, Options{Key: "move"})
+	change, err := s.Submit(t.Context(), request, Options{Key: "once"})
 	require.NoError(t, err)
 	s.ends(change.Run, topology.RunSucceeded)
-	requireMoved(s)
-	all := append(before, b.ran()...)
-	require.ElementsMatch(t, operations, slices.Compact(slices.Sorted(slices.Values(all))))
-	require.Less(t, slices.Index(all, operations[1]), slices.Index(all, operations[2]))
-	for _, title := range operations {
+	c.requireDone(s)
+	for _, title := range c.operations {
 		calls := b.callsOf(title)
 		require.Equal(t, calls[0].key, calls[len(calls)-1].key)
 		if slices.Contains(finished, title) {
@@ -116,19 +157,19 @@ func isClosed(c <-chan struct{}) bool {
 	}
 }
 
-func TestEveryCommitLosesItsReplyOrIsLost(t *testing.T) {
-	s := newBed(t).start("a")
-	request, operations := move(s)
-	commits := 0
-	s.wire.onCommit(func() (fate, bool) {
-		commits++
-		return []fate{replyLost, commitLost, replyLost, delivered}[commits%4], false
-	})
-	s.do(request)
-	s.wire.onCommit(nil)
-	requireMoved(s)
-	require.ElementsMatch(t, operations, s.ran())
-	require.Equal(t, 2, s.runCount("old"))
+func TestCommitsAndTheirRepliesAreLost(t *testing.T) {
+	for _, c := range []scenario{move, growth} {
+		s := newBed(t).start("a")
+		request, commits := c.begin(s), 0
+		s.wire.onCommit(func() (fate, bool) {
+			commits++
+			return []fate{replyLost, commitLost, replyLost, delivered}[commits%4], false
+		})
+		s.do(request)
+		s.wire.onCommit(nil)
+		require.Len(t, c.requireDone(s), len(c.operations))
+		require.Equal(t, 2, s.runCount(request.Service))
+	}
 }
 
 func TestARunOutlastsARestartOfTheDatabase(t *testing.T) {

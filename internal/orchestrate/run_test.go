@@ -270,3 +270,18 @@ func TestALogIsCutAtItsLimit(t *testing.T) {
 	require.Equal(t, stepLogBytes, strings.Index(kept, "[the rest is not kept"))
 	require.Less(t, len(kept), stepLogBytes+200)
 }
+
+func TestAnOperationIsTriedAgainUnderTheSameKey(t *testing.T) {
+	s := newBed(t).start("a")
+	mend := s.set("fail.s/db[0].start")
+	run := s.ask(s.deployment("s", database+`
+  policies: [ { again: { type: "inventory:Retry", targets: [ db ], properties: { retries: 6 } } } ]`))
+	s.awaitCall("s/db[0] start")
+	mend()
+	s.ends(run, topology.RunSucceeded)
+	tries := s.callsOf("s/db[0] start")
+	require.Equal(t, tries[0].key, tries[len(tries)-1].key)
+	steps, _, err := s.StepsSince(t.Context(), run.ID, 0)
+	require.NoError(t, err)
+	require.Equal(t, len(tries), steps[slices.IndexFunc(steps, func(r topology.StepReport) bool { return r.Name == "start" })].Attempts)
+}

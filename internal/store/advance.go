@@ -144,8 +144,13 @@ func (tx *Tx) advance(ctx context.Context, w *Write, p params) (after Aftermath,
 	if moved {
 		tx.Record(RunChanged, w.cause(string(w.Run.State)))
 	}
-	if moved || w.Commit != nil || len(tx.offers)+len(w.Tasks)+len(w.Await)+len(w.Taken)+len(w.Settled) > 0 {
-		after.Attend, err = tx.tell(ctx, w, own, after.Deleted)
+	var woken []topology.Task
+	matters := moved || w.Commit != nil || len(w.Tasks)+len(w.Await)+len(w.Taken)+len(w.Settled) > 0
+	if matters || len(tx.offers) > 0 {
+		woken, err = tx.wake(ctx, w)
+	}
+	if err == nil && (matters || len(woken) > 0) {
+		after.Attend, err = tx.tell(ctx, w, woken, own, after.Deleted)
 	}
 	return after, err
 }
@@ -220,13 +225,9 @@ func (w *Write) serviceFields(turn *Turn) (fields params, unfinished bool) {
 	return fields, len(failed) > 0
 }
 
-// tell does what reaches beyond the write's own service, under the environment's lock. That orders it
+// tell does what reaches beyond the write's own service, under the lock that wake took. That orders it
 // with all others, so the state that it gives each service is true when the lock is given up.
-func (tx *Tx) tell(ctx context.Context, w *Write, own params, deleted bool) (attend []string, err error) {
-	woken, err := tx.wake(ctx, w)
-	if err != nil {
-		return nil, err
-	}
+func (tx *Tx) tell(ctx context.Context, w *Write, woken []topology.Task, own params, deleted bool) (attend []string, err error) {
 	if err := tx.takeTasks(ctx, w.Taken); err != nil {
 		return nil, err
 	}
@@ -237,7 +238,7 @@ func (tx *Tx) tell(ctx context.Context, w *Write, own params, deleted bool) (att
 	if attend, err = tx.settleTasks(ctx, w.Settled); err != nil {
 		return nil, err
 	}
-	if w.Closes && !w.Opens {
+	if w.Closes && w.Run.Done < w.Run.Steps {
 		if err := tx.stopAwaiting(ctx, w.Run.ID); err != nil {
 			return nil, err
 		}
