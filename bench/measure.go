@@ -52,8 +52,9 @@ func timed(work func() error) (figure, error) {
 
 // latency is the median time of calls made one after another for a window, after as long to warm up.
 func latency(window time.Duration, call func(n int) error) (figure, error) {
+	const fewest = 9 // or one slow first call could be the only sample
 	var figures []figure
-	for n, start := 0, time.Now(); time.Since(start) < 2*window || len(figures) == 0; n++ {
+	for n, start := 0, time.Now(); time.Since(start) < 2*window || len(figures) < fewest; n++ {
 		f, err := timed(func() error { return call(n) })
 		if err != nil {
 			return figure{}, err
