@@ -89,7 +89,7 @@ func (b *bed) openStore(uri string) *store.Store {
 	return db
 }
 
-func shortLease(c *Config) { c.Lease = 2 * time.Second }
+func shortLease(c *Config) { c.Lease = 5 * time.Second }
 
 // set makes a file in the control folder, and returns what removes it.
 func (b *bed) set(name string) (unset func()) {

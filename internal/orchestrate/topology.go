@@ -55,7 +55,7 @@ func (e *Env) withTargets(ctx context.Context, service string) ([]*topology.Inst
 	}
 	slices.Sort(foreign)
 	targets, err := e.store.Instances(ctx, slices.Compact(foreign))
-	all := append(own, targets...)
+	all := slices.Concat(own, targets)
 	slices.SortFunc(all, func(a, b *topology.Instance) int { return a.Address.Compare(b.Address) })
 	return all, err
 }

@@ -51,6 +51,18 @@ type Write struct {
 	Await   map[int][]topology.Task
 	Taken   []PendingTask
 	Settled []Settlement
+
+	tries int
+}
+
+// timeout is how long a server that hangs in the write can keep its locks from the others. It follows
+// the write's size, and grows with each try in case that was too little.
+func (w *Write) timeout() time.Duration {
+	size := len(w.Edits) + len(w.Tasks)
+	if c := w.Commit; c != nil {
+		size += len(c.Create) + len(c.Save) + len(c.Delete) + len(c.Link) + len(c.Rewrite) + len(c.Unlink) + len(c.Guards)
+	}
+	return (30*time.Second + time.Duration(size)*5*time.Millisecond) << min(w.tries, 3)
 }
 
 // Aftermath is what a write leaves for the server to do.
@@ -67,10 +79,11 @@ func (e *Env) Advance(ctx context.Context, w *Write) (after Aftermath, err error
 	if err != nil {
 		return after, err
 	}
-	err = e.Update(ctx, func(tx *Tx) (err error) {
+	err = e.Update(withTimeout(ctx, w.timeout()), func(tx *Tx) (err error) {
 		after, err = tx.advance(ctx, w, p)
 		return err
 	})
+	w.tries++
 	if isDuplicate(err) {
 		// It is the run that is there already, or else the idempotency key.
 		if run, readErr := e.Run(ctx, w.cause("").Run); readErr != nil {
