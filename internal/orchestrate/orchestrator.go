@@ -29,7 +29,7 @@ var ErrDraining = errors.New("this server is shutting down; try again, or try an
 // The defaults of Config.
 const (
 	DefaultMaxRuns     = 1000
-	DefaultParallelism = 32
+	DefaultParallelism = 64
 	DefaultRetention   = 30 * 24 * time.Hour
 	DefaultLease       = 15 * time.Second
 )
@@ -38,7 +38,7 @@ const (
 	// maxQueued is how many requests may wait for one service.
 	maxQueued = 200
 	// operationsPerServer, times Parallelism, bounds the operations of all runs together.
-	operationsPerServer = 8
+	operationsPerServer = 4
 	// backgroundPlans bounds the planning that no client waits for, so that one change which wakes
 	// thousands of services does not starve the rest.
 	backgroundPlans = 8

@@ -70,6 +70,7 @@ func (h *heldInstance) volatile(p params) params {
 	p["key"], p["state"], p["flags"] = r.Key, string(r.State), int(r.Flags)
 	p["dependents"], p["linked"], p["version"] = r.Dependents, r.Linked, r.Version
 	setUnlessEmpty(p, "allocated", r.Allocated)
+	setUnlessEmpty(p, "details", r.Details)
 	if !r.Seen.IsZero() {
 		p["seen"] = r.Seen
 	}
@@ -88,7 +89,6 @@ func (h *heldInstance) properties(env string) params {
 	setUnlessEmpty(p, "properties", r.Properties)
 	setUnlessEmpty(p, "attributes", r.Attributes)
 	setUnlessEmpty(p, "capabilities", r.Capabilities)
-	setUnlessEmpty(p, "details", r.Details)
 	setUnlessEmpty(p, "sealed", r.sealed)
 	// No commit allocates past a size, so here it is the size that has come down.
 	if _, over := h.overbooked(); over {
@@ -156,7 +156,7 @@ func (w *workingSet) writeChangedInstances(ctx context.Context) error {
 	for _, h := range w.instances {
 		switch {
 		case h.was == nil || h.deleted:
-		case h.assigned && h.before.Version != h.after.Version:
+		case h.before.Version != h.after.Version && (h.saved || !sameValues(h.before, h.after)):
 			whole = append(whole, h)
 		case h.before.Version != h.after.Version || h.joined+h.left+len(h.gained) > 0 || h.after.Seen.After(h.before.Seen):
 			partial = append(partial, []any{h.element, h.difference()})
