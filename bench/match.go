@@ -95,7 +95,7 @@ func (b *bench) match() error {
 
 func (b *bench) importEstate(size int) (e *estate, ours figure, against comparison, err error) {
 	e = &estate{floorEnv: rand.Text(), hosts: b.estate(size)}
-	if e.environment, err = b.newEnvironment(files{"hosts.csv": table(e.hosts)}); err != nil {
+	if e.environment, err = b.newEnvironment(files{}); err != nil {
 		return nil, ours, against, err
 	}
 	floor, err := b.floor.load(e.floorEnv, e.hosts)
@@ -106,9 +106,22 @@ func (b *bench) importEstate(size int) (e *estate, ours figure, against comparis
 	if size >= 100_000 {
 		against.target = 1.0 / 2
 	}
-	ours, err = e.change("estate", size, "import", "estate", "hosts.csv", "--type", "Host", "--types", "types.yaml")
-	return e, ours.perSecond(size), against, err
+	for from := 0; from < size; from += rowsPerImport {
+		part, service := e.hosts[from:min(from+rowsPerImport, size)], fmt.Sprint("estate", from/rowsPerImport)
+		if err := e.write("hosts.csv", table(part)); err != nil {
+			return nil, ours, against, err
+		}
+		f, err := e.change(service, len(part), "import", service, "hosts.csv", "--type", "Host", "--types", "types.yaml")
+		if err != nil {
+			return nil, ours, against, err
+		}
+		ours.cost, ours.memory = ours.cost+f.cost, max(ours.memory, f.memory)
+	}
+	return e, ours.perSecond(size), against, nil
 }
+
+// rowsPerImport divides a larger estate among services, since one change has a limit.
+const rowsPerImport = 100_000
 
 // matching times a dry run of a service with one requirement: a whole plan, of which the match is part.
 func (b *bench) matching(e *estate, s search) (ours, floor figure, err error) {
@@ -168,8 +181,8 @@ func (e *estate) hostsOf(service string) ([]host, error) {
 	var hosts []host
 	for _, instance := range answer.Instances.Nodes {
 		for _, relationship := range instance.Outgoing.Nodes {
-			var row int
-			if _, err := fmt.Sscanf(relationship.Target.Address, "estate/h%d[0]", &row); err != nil {
+			var part, row int
+			if _, err := fmt.Sscanf(relationship.Target.Address, "estate%d/h%d[0]", &part, &row); err != nil {
 				return nil, fmt.Errorf("wrong answer: %s is no host of the estate", relationship.Target.Address)
 			}
 			hosts = append(hosts, e.hosts[row])
