@@ -118,7 +118,7 @@ func (in *intent) newPass() (*pass, error) {
 }
 
 func (p *pass) run() error {
-	for _, stage := range []func() error{p.prefetch, p.draftAll, p.doomDependents, p.place, p.decideAll, p.tellOwnUsers} {
+	for _, stage := range []func() error{p.prefetch, p.draftAll, p.doomDependents, p.place, p.loadTargets, p.decideAll, p.tellOwnUsers} {
 		if err := stage(); err != nil || p.again || p.explain != nil && p.explain.done {
 			return err
 		}

@@ -79,6 +79,21 @@ func (p *pass) place() error {
 
 const maxRefusals = 5
 
+// loadTargets reads together the targets that operations and expressions would otherwise read one by
+// one, since the matcher gives them without their relationships.
+func (p *pass) loadTargets() error {
+	var ids []string
+	for _, d := range p.order {
+		for _, l := range d.links {
+			looks := len(d.life())+len(l.life) > 0 || d.node.reads().beyondMatching
+			if looks && p.drafts[l.Target.ID] == nil && (l.old == nil || hosts(l.Relationship)) {
+				ids = append(ids, l.Target.ID)
+			}
+		}
+	}
+	return p.stored.loadWithHosts(ids)
+}
+
 func (p *pass) round(open []*need) (progress bool, err error) {
 	maps.DeleteFunc(p.memos, func(_ slot, m *memo) bool { return !m.value.IsKnown() })
 	p.policies = map[policyKey]*matcher.Policy{}

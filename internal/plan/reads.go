@@ -15,6 +15,8 @@ type reads struct {
 	// targets says that it looks at its own targets, and far that it looks beyond them. anywhere says
 	// that instances which it has no path to yet may matter, as to one that looks at its users.
 	targets, far, anywhere bool
+	// beyondMatching says that something other than a filter looks at its targets.
+	beyondMatching bool
 }
 
 type nodeRead struct {
@@ -25,8 +27,9 @@ type nodeRead struct {
 func (n *node) findReads() *reads {
 	r := &reads{inputs: map[string]bool{}}
 	n.visit(func(_ string, e *tosca.Expr, inRelationship bool) {
+		filters := slices.ContainsFunc(n.requirements, func(q *tosca.Requirement) bool { return q.Filter == e })
 		e.Walk(func(call *tosca.Expr) bool {
-			r.add(call, inRelationship)
+			r.beyondMatching = r.add(call, inRelationship) && !filters || r.beyondMatching
 			return true
 		})
 	})
@@ -38,7 +41,8 @@ func (n *node) findReads() *reads {
 	return r
 }
 
-func (r *reads) add(call *tosca.Expr, inRelationship bool) {
+// add notes what one call reads, and reports whether that is across a relationship.
+func (r *reads) add(call *tosca.Expr, inRelationship bool) bool {
 	if name, ok := inputOf(call); ok {
 		r.inputs[name] = true
 	} else if call.Function == "get_input" {
@@ -46,13 +50,13 @@ func (r *reads) add(call *tosca.Expr, inRelationship bool) {
 	}
 	if _, ok := tosca.ReadingOf(call.Function); !ok {
 		r.anywhere = r.anywhere || call.Function == "get_nodes_of_type"
-		return
+		return false
 	}
 	args := call.LiteralArgs()
 	path, err := tosca.ParsePath(args, inRelationship)
 	if err != nil || len(args) == 0 || !args[0].IsKnown() {
 		r.anywhere = true
-		return
+		return false
 	}
 	hops := 0
 	for n, move := range path.Moves {
@@ -77,6 +81,7 @@ func (r *reads) add(call *tosca.Expr, inRelationship bool) {
 	}
 	r.targets = r.targets || hops > 0
 	r.far = r.far || hops > 1
+	return hops > 0
 }
 
 // inputOf returns the input that a call of $get_input names outright.

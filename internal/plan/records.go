@@ -2,6 +2,7 @@ package plan
 
 import (
 	"context"
+	"slices"
 
 	"example.com/inventory/internal/topology"
 )
@@ -137,4 +138,21 @@ func (r *records) all(ids []string) ([]*topology.Instance, error) {
 		}
 	}
 	return found, nil
+}
+
+// loadWithHosts reads the instances and all that they stand on, in one round trip for each level.
+func (r *records) loadWithHosts(ids []string) error {
+	for seen := map[string]bool{}; len(ids) > 0; {
+		instances, err := r.all(ids)
+		if err != nil {
+			return err
+		}
+		ids = nil
+		for _, i := range instances {
+			if at := slices.IndexFunc(i.Outgoing, hosts); at >= 0 && !seen[i.ID] {
+				seen[i.ID], ids = true, append(ids, i.Outgoing[at].Target.ID)
+			}
+		}
+	}
+	return nil
 }

@@ -36,7 +36,7 @@ func (b *builder) tearDownAll() {
 	if len(b.doomedList) == 0 {
 		return
 	}
-	b.fail(b.stored.Load(targets))
+	b.fail(b.stored.loadWithHosts(targets))
 	b.customTeardowns()
 	for _, x := range b.doomedList {
 		t := b.track(x.ID)
