@@ -102,7 +102,7 @@ func (e *Env) Upload(ctx context.Context, bundle *ingest.Bundle, actor string) (
 	for n, b := range bundles {
 		var known bool
 		if loaded[n], known = e.o.templates.cached(e.templateKey(b.Digest(), nil)); !known {
-			template, diagnostics := ingest.Load(b)
+			template, diagnostics := e.o.inTurn(ingest.Load, b)
 			var err error
 			if loaded[n], err = checked(b, template, diagnostics); err != nil {
 				return nil, nil, err
@@ -122,7 +122,7 @@ func (e *Env) Upload(ctx context.Context, bundle *ingest.Bundle, actor string) (
 // Try checks a bundle as Upload does, but stores nothing. It returns an Env that knows the template,
 // for dry runs and explanations only.
 func (e *Env) Try(bundle *ingest.Bundle) (*Env, *tosca.Template, ingest.Diagnostics, error) {
-	template, diagnostics := ingest.Load(bundle)
+	template, diagnostics := e.o.inTurn(ingest.Load, bundle)
 	if _, err := checked(bundle, template, diagnostics); err != nil {
 		return nil, nil, nil, err
 	}
@@ -179,7 +179,7 @@ func (e *Env) load(ctx context.Context, digest string, additions []string) (load
 	if err := diagnostics.Err(); err != nil {
 		return loadedTemplate{}, fmt.Errorf("reading the stored template %s: %w", digest, err)
 	}
-	template, diagnostics := read(bundle)
+	template, diagnostics := e.o.inTurn(read, bundle)
 	return checked(bundle, template, diagnostics)
 }
 
@@ -194,4 +194,20 @@ func (e *Env) Implementations(ctx context.Context, types []string) ([]*tosca.Tem
 		}
 	}
 	return templates, err
+}
+
+// largeBundle is the size past which bundles are checked one at a time, since checking YAML can take
+// sixty times its size in memory.
+const largeBundle = 1 << 20
+
+func (o *Orchestrator) inTurn(read func(*ingest.Bundle) (*tosca.Template, ingest.Diagnostics), b *ingest.Bundle) (*tosca.Template, ingest.Diagnostics) {
+	size := 0
+	for _, file := range b.Files {
+		size += len(file)
+	}
+	if size > largeBundle {
+		o.checking.Lock()
+		defer o.checking.Unlock()
+	}
+	return read(b)
 }

@@ -92,6 +92,7 @@ type Orchestrator struct {
 	store     *store.Store
 	runner    *operation.Runner
 	templates *templateCache
+	checking  sync.Mutex // held while a large bundle is checked
 	holder    string
 
 	// Shutting down ends these in turn: taking on work, operations in flight, and all the rest.
