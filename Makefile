@@ -19,10 +19,10 @@ demo: build examples ## Start a server, deploy the example shop, and stay up unt
 	@exec examples/demo.sh $(SERVE_FLAGS)
 
 test: ## Run the tests on the built-in Neo4j, or on NEO4J_URI if it is set
-	$(GO) run ./internal/localdb/withdb $(GO) test ./...
+	$(GO) run ./internal/localdb/withdb $(GO) test -count=1 ./...
 
 test-docker: ## Run the tests on Neo4j in a container
-	$(GO) run ./internal/localdb/withdb -docker $(GO) test ./...
+	$(GO) run ./internal/localdb/withdb -docker $(GO) test -count=1 ./...
 
 lint: ## Run go vet and golangci-lint
 	$(GO) vet ./...
@@ -55,7 +55,7 @@ check-generated: generate ## Fail if the generated code was stale
 
 test-protocol: ## Check the API with graphql-http, graphql-ws and standardwebhooks (needs Node.js)
 	cd internal/server/testdata/protocol && npm ci --ignore-scripts --loglevel=error
-	$(GO) run ./internal/localdb/withdb $(GO) test -tags tools -run '^TestProtocols$$' ./internal/server
+	$(GO) run ./internal/localdb/withdb $(GO) test -count=1 -tags tools -run '^TestProtocols$$' ./internal/server
 
 .PHONY: web web-check test-browser bench
 
@@ -81,7 +81,7 @@ bench: build ## Time inventory beside its peers; BENCH='-help' lists the flags
 
 .PHONY: test-tools
 test-tools: ## Run operations against real SSH, Ansible, OpenTofu, Kubernetes and Puppet (.ci/install-tools)
-	PATH="$(CURDIR)/.tools/bin:$$PATH" $(GO) run ./internal/localdb/withdb $(GO) test -tags tools -run '^TestTools' ./internal/operation ./e2e
+	PATH="$(CURDIR)/.tools/bin:$$PATH" $(GO) run ./internal/localdb/withdb $(GO) test -count=1 -tags tools -run '^TestTools' ./internal/operation ./e2e
 
 SOAK ?= 10m
 
