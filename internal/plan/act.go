@@ -21,12 +21,17 @@ func (b *builder) act() {
 		topology.Workflow: b.runWorkflow, topology.Call: b.callAll, topology.Refresh: b.refresh, topology.Drain: b.drain,
 	}[b.request.Verb]
 	if action != nil {
-		begin := b.mark(topology.End{}, "begin")
-		for _, d := range b.order {
-			b.sequence(b.track(d.ID).started, begin, courtesy)
-		}
-		action(begin)
+		action(b.afterDrafts())
 	}
+}
+
+// afterDrafts is a step that waits, where it can, until every draft has started.
+func (b *builder) afterDrafts() step {
+	begin := b.mark(topology.End{}, "begin")
+	for _, d := range b.order {
+		b.sequence(b.track(d.ID).started, begin, courtesy)
+	}
+	return begin
 }
 
 func (b *builder) runWorkflow(after step) {

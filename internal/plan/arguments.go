@@ -62,10 +62,7 @@ func (b *builder) declared(s slot) bool {
 	if b.links[s.id] != nil || i == nil {
 		return false
 	}
-	attributes, properties := i.Shape.Attributes, i.Shape.Properties
-	if c := i.Shape.Capabilities[s.capability]; c != nil {
-		attributes, properties = c.Attributes, c.Properties
-	}
+	attributes, properties := definedIn(i.Shape, s.capability)
 	return attributes[s.name] != nil && properties[s.name] == nil
 }
 

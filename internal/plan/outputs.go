@@ -22,13 +22,18 @@ func (d *destination) define(shape *tosca.Shape) {
 	if d.place.Capability == "" && shape.Attributes[d.name] == nil && shape.Capabilities[d.name] != nil && len(d.keys) > 0 {
 		d.place.Capability, d.name, d.keys = d.name, d.keys[0].Reveal(), d.keys[1:]
 	}
-	attributes, properties := shape.Attributes, shape.Properties
-	if c := shape.Capabilities[d.place.Capability]; c != nil {
-		attributes, properties = c.Attributes, c.Properties
-	}
+	attributes, properties := definedIn(shape, d.place.Capability)
 	if d.definition = attributes[d.name]; d.definition == nil {
 		d.definition = properties[d.name]
 	}
+}
+
+// definedIn returns the definitions of a shape's capability, or with no such capability its own.
+func definedIn(shape *tosca.Shape, capability string) (attributes, properties map[string]*tosca.Property) {
+	if c := shape.Capabilities[capability]; c != nil {
+		return c.Attributes, c.Properties
+	}
+	return shape.Attributes, shape.Properties
 }
 
 // ownDestination is where a node's operation stores an output, if that is on its own instance.

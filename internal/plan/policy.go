@@ -17,10 +17,7 @@ func (b *builder) react() {
 	if b.spec.Gone {
 		return
 	}
-	after := b.mark(topology.End{}, "begin")
-	for _, d := range b.order {
-		b.sequence(b.track(d.ID).started, after, courtesy)
-	}
+	after := b.afterDrafts()
 	type firing struct{ name, id string }
 	fired := map[firing]bool{}
 	for _, task := range b.request.Tasks {
