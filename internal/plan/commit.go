@@ -11,16 +11,27 @@ import (
 // writes are the instances and relationships that a plan writes, as the steps that it can carry out
 // at once leave them.
 type writes struct {
-	instances     map[string]*topology.Instance
+	drafts        map[string]*draft
+	leaving       map[string]*topology.Instance
 	relationships map[string]*topology.Relationship
 	deleted       map[string]bool
 	tasks         []topology.Task
 }
 
+func (w *writes) instance(id string) *topology.Instance {
+	if i := w.leaving[id]; i != nil {
+		return i
+	}
+	if d := w.drafts[id]; d != nil {
+		return d.Instance
+	}
+	return nil
+}
+
 // take carries a mark out in memory, unless it touches what the plan does not write.
 func (w *writes) take(s *topology.Step) bool {
 	for _, e := range s.Done {
-		if e.Relationship == "" && w.instances[e.Instance] == nil || e.Relationship != "" && w.relationships[e.Relationship] == nil {
+		if e.Relationship == "" && w.instance(e.Instance) == nil || e.Relationship != "" && w.relationships[e.Relationship] == nil {
 			return false
 		}
 	}
@@ -32,7 +43,7 @@ func (w *writes) take(s *topology.Step) bool {
 		case e.Delete:
 			w.deleted[e.Instance] = true
 		default:
-			e.ApplyTo(w.instances[e.Instance])
+			e.ApplyTo(w.instance(e.Instance))
 		}
 	}
 	w.tasks = append(w.tasks, s.Tasks...)
@@ -46,8 +57,8 @@ func (b *builder) finishPlan() (*topology.Plan, error) {
 	}
 	impossible := b.impossible(sorted)
 	for _, d := range b.order {
-		if t := b.tracks[d.ID]; d.restart && impossible[t.started] { // what cannot be started again is not stopped
-			b.sequence(never, t.out, hard)
+		if d.restart && impossible[b.tracks[d.ID].started] { // what cannot be started again is not stopped
+			b.sequence(never, b.tracks[d.ID].out, hard)
 		}
 	}
 	plan := &topology.Plan{Changes: append(b.describe(), b.elsewhere...), Notes: b.notes}
@@ -84,18 +95,16 @@ func (b *builder) finishPlan() (*topology.Plan, error) {
 
 func (b *builder) writes() *writes {
 	w := &writes{
-		instances: make(map[string]*topology.Instance, len(b.order)+len(b.doomedList)), relationships: make(map[string]*topology.Relationship, len(b.links)),
-		deleted: map[string]bool{}, tasks: b.tasks,
-	}
-	for _, d := range b.order {
-		w.instances[d.ID] = d.Instance
+		drafts: b.drafts, leaving: make(map[string]*topology.Instance, len(b.doomedList)),
+		relationships: make(map[string]*topology.Relationship, len(b.links)),
+		deleted:       map[string]bool{}, tasks: b.tasks,
 	}
 	for _, x := range b.doomedList {
 		leaving := *x.Instance
 		if leaving.Flags, leaving.Wants = leaving.Flags|topology.Leaving, nil; b.forget[x.ID] {
 			leaving.Flags &^= topology.Made | topology.Running
 		}
-		w.instances[x.ID] = &leaving
+		w.leaving[x.ID] = &leaving
 	}
 	for id, l := range b.links {
 		w.relationships[id] = l.Relationship
@@ -167,7 +176,7 @@ func (b *builder) commitDeletions(commit *topology.Commit, w *writes) {
 		if w.deleted[x.ID] {
 			commit.Delete = append(commit.Delete, x.Instance)
 		} else {
-			commit.Save = append(commit.Save, w.instances[x.ID])
+			commit.Save = append(commit.Save, w.leaving[x.ID])
 		}
 	}
 	for _, r := range b.released {

@@ -52,8 +52,19 @@ func (p *pass) describe() (changes []topology.Difference) {
 			changes = append(changes, topology.Difference{Action: topology.Modifies, Address: i.Address, Type: i.Shape.Name(), Reason: "it was asked for", Values: []topology.ValueChange{change}})
 		}
 	}
-	slices.SortStableFunc(changes, func(a, b topology.Difference) int { return a.Address.Compare(b.Address) })
+	slices.SortFunc(changes, inOrderOfAddress)
 	return changes
+}
+
+// inOrderOfAddress puts what leaves an address before what comes to it.
+func inOrderOfAddress(a, b topology.Difference) int {
+	if order := a.Address.Compare(b.Address); order != 0 {
+		return order
+	}
+	stays := func(d topology.Difference) int {
+		return -slices.Index([]topology.Action{topology.Forgets, topology.Deletes}, d.Action)
+	}
+	return cmp.Or(stays(a)-stays(b), cmp.Compare(a.Action, b.Action), cmp.Compare(a.Reason, b.Reason))
 }
 
 func (d *draft) difference(detailed bool) topology.Difference {

@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"cmp"
+	"hash/maphash"
 	"slices"
 
 	"example.com/inventory/internal/topology"
@@ -51,58 +53,76 @@ func (p *pass) holdingsAt(at topology.Place) (held topology.Holdings, trace []sl
 	return held, trace, err
 }
 
-type constantsKey struct {
-	node       *node
-	capability string
+// likeness is what decides the values of a new instance, or those of its capabilities, if none of
+// them is computed.
+type likeness struct {
+	node         *node
+	capabilities bool
+	given        uint64 // a hash
 }
 
-// sharedHoldingsAt is holdingsAt, but new instances of a node share values that are all constants.
-func (p *pass) sharedHoldingsAt(d *draft, at topology.Place) (topology.Holdings, []slot, error) {
-	givenHere := func(a topology.Assignment) bool { return a.Capability == at.Capability }
-	if d.old != nil || at.Relationship != nil || d.Implementation != "" || slices.ContainsFunc(d.given, givenHere) {
-		return p.holdingsAt(at)
+var likenessSeed = maphash.MakeSeed()
+
+// part appends the values that are given to the instance itself, or to its capabilities.
+func (g given) part(capabilities bool, to given) given {
+	for _, a := range g {
+		if capabilities == (a.Capability != "") {
+			to = append(to, a)
+		}
 	}
-	key := constantsKey{d.node, at.Capability}
-	if held := p.constants[key]; held != nil {
-		return *held, nil, nil
+	return to
+}
+
+// twin returns an earlier draft whose own values, or whose capabilities, the draft can share. If there
+// is none, it has the values worked out.
+func (p *pass) twin(d *draft, capabilities bool, work func() error) (*draft, error) {
+	if d.old != nil || d.Implementation != "" {
+		return nil, work()
+	}
+	const usual = 16
+	values := d.given.part(capabilities, make(given, 0, usual))
+	key := likeness{node: d.node, capabilities: capabilities}
+	for _, a := range values {
+		key.given = key.given<<1 ^ maphash.Comparable(likenessSeed, a)
+	}
+	if t := p.twins[key]; t != nil && slices.Equal(values, t.given.part(capabilities, make(given, 0, usual))) {
+		return t, nil
 	}
 	before := p.computed
-	held, trace, err := p.holdingsAt(at)
-	if p.computed == before && err == nil {
-		p.constants[key] = &held
+	err := work()
+	if len(p.twins) >= maxRemembered {
+		clear(p.twins)
 	}
-	return held, trace, err
+	if p.computed == before {
+		p.twins[key] = d
+	}
+	return nil, err
+}
+
+// maxRemembered bounds a cache of what instances may have in common, since they may all differ.
+const maxRemembered = 4096
+
+// hold stores those values of one of the draft's places that are known, and returns them all.
+func (p *pass) hold(d *draft, at topology.Place) (topology.Holdings, error) {
+	now, trace, err := p.holdingsAt(at)
+	held := topology.Holdings{Properties: known(now.Properties), Attributes: known(now.Attributes)}
+	if len(held.Properties)+len(held.Attributes) < len(now.Properties)+len(now.Attributes) {
+		d.waits, d.awaits = true, append(d.awaits, trace...)
+	}
+	*at.Holdings() = held
+	return now, err
 }
 
 // workOut gives a draft and its relationships their values, and notes how they differ.
 func (p *pass) workOut(d *draft) error {
-	settle := func(at topology.Place, before topology.Holdings) (changes []topology.ValueChange, err error) {
-		now, trace, err := p.sharedHoldingsAt(d, at)
-		if err != nil {
-			return nil, err
-		}
-		if d.former() != nil {
-			changes = differences(prefixOf(at), before.Properties, now.Properties)
-			d.observed = d.observed || d.old != nil && len(differences("", before.Attributes, now.Attributes)) > 0
-		}
-		held := topology.Holdings{Properties: known(now.Properties), Attributes: known(now.Attributes)}
-		if len(held.Properties)+len(held.Attributes) < len(now.Properties)+len(now.Attributes) {
-			d.waits, d.awaits = true, append(d.awaits, trace...)
-		}
-		*at.Holdings() = held
-		return changes, nil
-	}
-	for _, at := range places(d.Instance) {
-		changes, err := settle(at, d.heldBefore(at))
-		if err != nil {
-			return err
-		}
-		d.changes = append(d.changes, changes...)
+	if err := p.workOutInstance(d); err != nil {
+		return err
 	}
 	for _, l := range d.links {
-		changes, err := settle(l.site().place, l.Holdings)
+		before := l.Holdings
+		now, err := p.hold(d, l.site().place)
 		if err == nil {
-			l.changes, err = changes, p.checkHooks(l)
+			l.changes, err = d.contrast("", before, now), p.checkHooks(l)
 		}
 		if err != nil {
 			return err
@@ -112,6 +132,65 @@ func (p *pass) workOut(d *draft) error {
 		p.valuesChanged(d.Address)
 	}
 	return nil
+}
+
+func (p *pass) workOutInstance(d *draft) error {
+	note := func(at topology.Place, now topology.Holdings) {
+		if d.former() != nil {
+			d.changes = append(d.changes, d.contrast(prefixOf(at), d.heldBefore(at), now)...)
+		}
+	}
+	settle := func(at topology.Place) error {
+		now, err := p.hold(d, at)
+		note(at, now)
+		return err
+	}
+	own := topology.Place{Instance: d.Instance}
+	twin, err := p.twin(d, false, func() error { return settle(own) })
+	if err != nil {
+		return err
+	}
+	if twin != nil {
+		d.Holdings = twin.Holdings
+		note(own, d.Holdings)
+	}
+	twin, err = p.twin(d, true, func() error {
+		if d.old == nil {
+			d.ownCapabilities()
+		}
+		for _, name := range d.node.capabilities {
+			if err := settle(topology.Place{Instance: d.Instance, Capability: name}); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if twin != nil {
+		d.Capabilities = twin.Capabilities
+		for _, name := range d.node.capabilities {
+			note(topology.Place{Instance: d.Instance, Capability: name}, d.Capabilities[name].Holdings)
+		}
+	}
+	return err
+}
+
+// contrast lists the properties that differ at one of the draft's places, and notes if attributes do.
+func (d *draft) contrast(prefix string, before, now topology.Holdings) []topology.ValueChange {
+	if d.former() == nil {
+		return nil
+	}
+	d.observed = d.observed || d.old != nil && len(differences("", before.Attributes, now.Attributes)) > 0
+	return differences(prefix, before.Properties, now.Properties)
+}
+
+// ownCapabilities gives the draft its own copy of each capability that its type has. Until then a
+// new one shares its node's blank ones.
+func (d *draft) ownCapabilities() {
+	shared := d.Capabilities
+	d.Capabilities = make(map[string]*topology.Capability, len(d.node.capabilities))
+	for _, name := range d.node.capabilities {
+		d.Capabilities[name] = new(*cmp.Or(shared[name], d.node.blank[name]))
+	}
 }
 
 func (d *draft) relinked() bool {

@@ -55,8 +55,10 @@ func (in *intent) discard(path topology.NodePath) error {
 // importer drafts imported instances, which have a type but no node template.
 type importer struct {
 	*pass
-	nodes   map[*tosca.NodeType]*node
-	columns map[columnKey]column
+	nodes map[*tosca.NodeType]*node
+	// required are the properties that each row of a type must state.
+	required map[*tosca.NodeType][]string
+	columns  map[columnKey]*column
 	// unknown are the columns that have been reported.
 	unknown map[columnKey]bool
 	faults  []string
@@ -68,7 +70,10 @@ type columnKey struct {
 }
 
 func (p *pass) draftImported() error {
-	m := &importer{pass: p, nodes: map[*tosca.NodeType]*node{}, columns: map[columnKey]column{}, unknown: map[columnKey]bool{}}
+	m := &importer{
+		pass: p, nodes: map[*tosca.NodeType]*node{}, required: map[*tosca.NodeType][]string{},
+		columns: map[columnKey]*column{}, unknown: map[columnKey]bool{},
+	}
 	for n := range p.request.Rows {
 		m.draftRow(&p.request.Rows[n])
 	}
@@ -111,6 +116,9 @@ func (p *pass) draftImported() error {
 func (m *importer) draft(t *tosca.NodeType, address topology.Address, old *topology.Instance, values given, wires []wire) {
 	if m.nodes[t] == nil {
 		m.nodes[t] = m.top.outline.newNode(&tosca.NodeTemplate{Type: t})
+		m.required[t] = slices.DeleteFunc(slices.Sorted(maps.Keys(t.Properties)), func(name string) bool {
+			return !t.Properties[name].Required || t.Properties[name].Default != nil
+		})
 	}
 	d := m.newDraft(m.top, m.nodes[t], address, old)
 	d.given, d.wires = values, wires
@@ -168,8 +176,8 @@ func (m *importer) draftRow(row *topology.Row) {
 	values, wires := m.readCells(row, t)
 	old, _ := m.stored.live(address) // the whole service is loaded
 	m.draft(t, address, old, values, wires)
-	for name, definition := range t.Properties {
-		if _, stated := values.at(slot{name: name}); definition.Required && definition.Default == nil && !stated {
+	for _, name := range m.required[t] {
+		if _, stated := values.at(slot{name: name}); !stated {
 			m.fault(row, "%s needs a value for %s", row.Name, name)
 		}
 	}
@@ -192,14 +200,14 @@ func (m *importer) readCells(row *topology.Row, t *tosca.NodeType) (given, []wir
 		key := columnKey{t, cell.Column}
 		c, ok := m.columns[key]
 		if !ok {
-			c = columnOf(t, cell.Column)
+			c = new(columnOf(t, cell.Column))
 			m.columns[key] = c
 		}
 		switch {
 		case cell.Text == "":
 		case c.definition != nil:
-			v, err := c.definition.Convert(tosca.StringValue(cell.Text), tosca.Context{})
-			if values = append(values, c.slot.assign(v)); err != nil {
+			v, err := c.read(cell.Text)
+			if values = append(values, v); err != nil {
 				m.fault(row, "%s: %v", c.slot.label(), err)
 			}
 		case c.allocates != "":
@@ -236,6 +244,24 @@ type column struct {
 	definition  *tosca.Property
 	requirement *tosca.Requirement
 	allocates   string
+	// seen are the values that it has had, by their text.
+	seen map[string]*topology.Assignment
+}
+
+// read converts a cell's text, once for all the rows that have it.
+func (c *column) read(text string) (*topology.Assignment, error) {
+	if a := c.seen[text]; a != nil {
+		return a, nil
+	}
+	v, err := c.definition.Convert(tosca.StringValue(text), tosca.Context{})
+	a := new(c.slot.assign(v))
+	if c.seen == nil {
+		c.seen = map[string]*topology.Assignment{}
+	}
+	if err == nil && len(c.seen) < maxRemembered {
+		c.seen[text] = a
+	}
+	return a, err
 }
 
 func columnOf(t *tosca.NodeType, name string) column {

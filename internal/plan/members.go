@@ -73,7 +73,7 @@ func (p *pass) enrol(d *draft) {
 	for name, v := range with(m.values, "key", tosca.StringValue(m.key)) {
 		if column := columnOf(d.node.Type, name); column.definition != nil {
 			if typed, err := column.definition.Convert(v, tosca.Context{}); err == nil {
-				d.given = append(d.given, column.slot.assign(typed))
+				d.given = append(d.given, new(column.slot.assign(typed)))
 			} else {
 				p.notes = append(p.notes, d.Address.String()+": "+name+": "+err.Error())
 			}
@@ -85,10 +85,10 @@ func (p *pass) enrol(d *draft) {
 func valuesOf(i *topology.Instance) (values given) {
 	for _, at := range places(i) {
 		for name, v := range at.Holdings().Properties {
-			values = append(values, slotAt(at, false, name).assign(v))
+			values = append(values, new(slotAt(at, false, name).assign(v)))
 		}
 		for name, v := range at.Holdings().Attributes {
-			values = append(values, slotAt(at, true, name).assign(v))
+			values = append(values, new(slotAt(at, true, name).assign(v)))
 		}
 	}
 	return values

@@ -12,6 +12,7 @@ import (
 	"sync"
 	"weak"
 
+	"example.com/inventory/internal/topology"
 	"example.com/inventory/internal/tosca"
 )
 
@@ -41,6 +42,9 @@ type node struct {
 	preset []phase
 	// members reads the keys of its instances, if another controller owns them.
 	members *tosca.Expr
+	// capabilities are the names of its type's, in order, and blank are those with no values yet.
+	capabilities []string
+	blank        map[string]*topology.Capability
 
 	reads   func() *reads
 	digest  func() string
@@ -94,6 +98,10 @@ func newOutline(t *tosca.Template) *outline {
 
 func (o *outline) newNode(template *tosca.NodeTemplate) *node {
 	n := &node{NodeTemplate: template, requirements: template.Requirements, follows: template.Follows}
+	n.capabilities, n.blank = slices.Sorted(maps.Keys(n.Type.Capabilities)), map[string]*topology.Capability{}
+	for _, name := range n.capabilities {
+		n.blank[name] = &topology.Capability{}
+	}
 	if path := words(template.Metadata[membersKey]); len(path) > 0 {
 		n.members = tosca.Call("get_attribute")
 		for _, word := range path {
@@ -192,7 +200,7 @@ func (v visitor) note(label string, facts ...string) {
 func (n *node) visit(v visitor) {
 	v.each("filter", map[string]*tosca.Expr{"select": n.Filter, "members": n.members}, false)
 	v.values("", n.Type.Properties, n.Type.Attributes, n.Assignments, false)
-	for _, name := range slices.Sorted(maps.Keys(n.Type.Capabilities)) {
+	for _, name := range n.capabilities {
 		definition := n.Type.Capabilities[name]
 		v.values(name, definition.Properties, definition.Attributes, n.Capabilities[name], false)
 	}

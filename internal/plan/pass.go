@@ -40,10 +40,10 @@ type pass struct {
 
 	placing
 	// setters are the operations of relationships that will set attributes.
-	setters   map[slot][]setter
-	deciding  bool
-	literals  map[literalKey]tosca.Value
-	constants map[constantsKey]*topology.Holdings
+	setters  map[slot][]setter
+	deciding bool
+	literals map[literalKey]tosca.Value
+	twins    map[likeness]*draft
 }
 
 // expansion is a node's indexes, and the drafts among its instances.
@@ -96,14 +96,16 @@ func (in *intent) newPass() (*pass, error) {
 	if err != nil {
 		return nil, err
 	}
+	rows := len(in.request.Rows)
 	p := &pass{
 		intent: in, world: w,
-		expansions: map[topology.NodePath]*expansion{}, drafts: map[string]*draft{}, byAddress: map[topology.Address]*draft{},
+		expansions: map[topology.NodePath]*expansion{},
+		drafts:     make(map[string]*draft, rows), byAddress: make(map[topology.Address]*draft, rows), order: make([]*draft, 0, rows),
 		links: map[string]*link{}, arriving: map[string][]*link{}, doomed: map[string]*doomed{},
 		innerPaths: map[topology.Address][]topology.NodePath{}, touchedBy: map[topology.NodePath][]int{},
 		unsettled: map[topology.NodePath]bool{}, misfits: map[string]string{}, unbound: map[topology.NodePath]topology.Want{}, members: map[topology.Address]member{},
 		guards: map[string]topology.Guard{}, setters: map[slot][]setter{}, literals: map[literalKey]tosca.Value{},
-		constants: map[constantsKey]*topology.Holdings{},
+		twins: map[likeness]*draft{},
 	}
 	w.pass = p
 	if in.explain != nil {
@@ -270,21 +272,14 @@ func (p *pass) newDraft(s *scope, n *node, address topology.Address, old *topolo
 		copied := *old
 		d.Instance = &copied
 		d.Outgoing, d.Wants = nil, nil
+		d.ownCapabilities()
 	} else {
-		d.Instance = &topology.Instance{ID: topology.NewID(), State: topology.Initial, Flags: topology.Stale}
+		d.Instance = &topology.Instance{ID: topology.NewID(), State: topology.Initial, Flags: topology.Stale, Capabilities: n.blank}
 		if old != nil {
 			d.Flags |= old.Flags & topology.Cordoned
 		}
 	}
 	d.Address, d.Shape = address, n.Type.Shape()
-	d.Capabilities = make(map[string]*topology.Capability, len(n.Type.Capabilities))
-	for name := range n.Type.Capabilities {
-		capability := topology.Capability{}
-		if d.old != nil && d.old.Capabilities[name] != nil {
-			capability = *d.old.Capabilities[name]
-		}
-		d.Capabilities[name] = &capability
-	}
 	if s.outer != nil {
 		outer := p.drafts[s.outer.ID]
 		d.Outer, outer.inner = outer.ID, append(outer.inner, d)

@@ -73,6 +73,7 @@ func (p *pass) substitute(d *draft) error {
 			return topology.Refuse(topology.Invalid, "%s gives no value to the input %s of %s, which implements it", d.Address, input.Name, template.Name)
 		}
 	}
+	d.ownCapabilities()
 	for name, part := range template.Substitution.Capabilities {
 		if capability := d.Capabilities[name]; capability != nil && p.expansions[s.path(part.Node)] != nil {
 			capability.Inner, capability.InnerName = nil, part.Name

@@ -43,7 +43,8 @@ func (s slot) assign(v tosca.Value) topology.Assignment {
 }
 
 // given are the values of an instance that come from an import or a controller, not from a template.
-type given []topology.Assignment
+// Rows of an import that have the same text in a column share its assignment.
+type given []*topology.Assignment
 
 func (g given) at(s slot) (tosca.Value, bool) {
 	for _, a := range g {
