@@ -155,7 +155,11 @@ func (f *file) verify(a *tosca.Artifact, n *yaml.Node) {
 	}
 	hashes := map[string]func() hash.Hash{"MD5": md5.New, "SHA1": sha1.New, "SHA224": sha256.New224, "SHA256": sha256.New, "SHA384": sha512.New384, "SHA512": sha512.New}
 	start := hashes[strings.ToUpper(strings.ReplaceAll(algorithm, "-", ""))]
-	if content, ok := a.Files[a.Path]; ok && start != nil && a.Digest != "" {
+	switch content, isFile := a.Files[a.Path]; {
+	case a.Digest == "" || algorithm == "":
+	case start == nil || !isFile:
+		f.warnf(checksum, "this checksum is not verified: that takes one file, and MD5, SHA-1 or SHA-2")
+	default:
 		sum := start()
 		sum.Write(content)
 		if actual := hex.EncodeToString(sum.Sum(nil)); !strings.EqualFold(actual, checksum.Value) {

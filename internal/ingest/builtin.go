@@ -27,55 +27,52 @@ const (
 
 // builtin is a profile that is loaded on first use, and then shared by all templates.
 type builtin struct {
+	entry string
+	// identify is set for the profiles that hold normative types, which also get their short names.
+	identify func(k kind, name string) tosca.TypeID
+
 	once     sync.Once
 	scope    *scope
 	problems Diagnostics
 }
 
-var builtins [4]builtin
-
-// builtinSlot is the place of a profile in builtins, or -1.
-func builtinSlot(name string) int {
-	// The standard's own example spells the name with "tosca" in it.
-	name = strings.Replace(name, "org.oasis-open.tosca.", "org.oasis-open.", 1)
-	return slices.Index([]string{tosca.SimpleProfile, simpleProfile2, nfvProfile, inventoryProfile}, name)
+var builtins = map[string]*builtin{
+	tosca.SimpleProfile: {entry: simpleFile, identify: func(_ kind, name string) tosca.TypeID {
+		return tosca.TypeID{Profile: tosca.SimpleProfile, Name: name}
+	}},
+	simpleProfile2: {entry: simpleFile, identify: func(k kind, name string) tosca.TypeID {
+		return tosca.TypeID{Profile: simpleProfile2, Name: strings.TrimPrefix(name, kinds[k].prefix)}
+	}},
+	nfvProfile: {entry: builtinFolder + "nfv/profile.yaml", identify: func(_ kind, name string) tosca.TypeID {
+		return tosca.TypeID{Profile: nfvProfile, Name: name}
+	}},
+	inventoryProfile: {entry: builtinFolder + "inventory/profile.yaml"},
 }
 
-func isBuiltin(name string) bool { return builtinSlot(name) >= 0 }
-
-func builtinScope(name string) *scope { return loadBuiltin(builtinSlot(name)).scope }
+// builtinProfile is nil if there is none of that name.
+func builtinProfile(name string) *builtin {
+	// The standard's own example spells the name with "tosca" in it.
+	return builtins[strings.Replace(name, "org.oasis-open.tosca.", "org.oasis-open.", 1)]
+}
 
 // normativeScope is what a TOSCA 1.x file can name without importing it.
 func normativeScope(nfv bool) *scope {
 	if nfv {
-		return builtinScope(nfvProfile)
+		return builtins[nfvProfile].load()
 	}
-	return builtinScope(tosca.SimpleProfile)
+	return builtins[tosca.SimpleProfile].load()
 }
 
-func loadBuiltin(slot int) *builtin {
-	b := &builtins[slot]
+func (b *builtin) load() *scope {
 	b.once.Do(func() {
-		l, entry := newLoader(nil), simpleFile
-		switch slot {
-		case builtinSlot(tosca.SimpleProfile):
-			l.identify = func(_ kind, name string) tosca.TypeID { return tosca.TypeID{Profile: tosca.SimpleProfile, Name: name} }
-		case builtinSlot(simpleProfile2):
-			l.identify = func(k kind, name string) tosca.TypeID {
-				return tosca.TypeID{Profile: simpleProfile2, Name: strings.TrimPrefix(name, kinds[k].prefix)}
-			}
-		case builtinSlot(nfvProfile):
-			entry = builtinFolder + "nfv/profile.yaml"
-			l.identify = func(_ kind, name string) tosca.TypeID { return tosca.TypeID{Profile: nfvProfile, Name: name} }
-		default:
-			entry = builtinFolder + "inventory/profile.yaml"
-		}
-		_, b.problems = l.load(embeddedBundle(entry), &tosca.Template{})
+		l := newLoader(nil)
+		l.identify = b.identify
+		_, b.problems = l.load(embeddedBundle(b.entry), &tosca.Template{})
 		if b.scope = (&scope{}); l.entry != nil {
 			b.scope = &l.entry.visible
 		}
 	})
-	return b
+	return b.scope
 }
 
 func embeddedBundle(entry string) *Bundle {

@@ -17,8 +17,8 @@ type site struct {
 	relationship *tosca.RelationshipType
 	requirement  *tosca.Requirement
 
-	inService bool              // the names of inputs and templates are known
-	inputs    []*tosca.Property // of a workflow
+	inService bool                       // the names of inputs and templates are known
+	inputs    map[string]*tosca.Property // of a workflow
 	filtering bool
 
 	validating bool

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"iter"
 	"maps"
-	"slices"
 
 	"example.com/inventory/internal/tosca"
 )
@@ -202,11 +201,7 @@ func (p pending) checkInput(e *tosca.Expr) *tosca.Property {
 	name := e.Args[0].Literal.Reveal()
 	input := p.input(name, p.site)
 	if input == nil {
-		var known []string
-		for _, own := range p.inputs {
-			known = append(known, own.Name)
-		}
-		p.undefined(e, "input", chain(maps.Keys(p.loader.inputs), slices.Values(known)))
+		p.undefined(e, "input", chain(maps.Keys(p.loader.inputs), maps.Keys(p.site.inputs)))
 		return nil
 	}
 	return p.dig(e, input, e.LiteralArgs()[1:])
@@ -223,10 +218,7 @@ func (p pending) undefined(e *tosca.Expr, noun string, known iter.Seq[string]) {
 }
 
 func (l *loader) input(name string, where *site) *tosca.Property {
-	if i := slices.IndexFunc(where.inputs, func(p *tosca.Property) bool { return p.Name == name }); i >= 0 {
-		return where.inputs[i]
-	}
-	return l.inputs[name]
+	return cmp.Or(where.inputs[name], l.inputs[name])
 }
 
 // dig follows keys into a definition's type, as far as they are known.

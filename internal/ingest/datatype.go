@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -68,7 +69,7 @@ func (d *decl) outlineData() {
 			t.Kind, t.Units, t.Properties = builtin.Kind, builtin.Units, nil
 		}
 	}
-	t.Loose = t.Loose || f.legacy
+	t.Loose, t.Secret = t.Loose || f.legacy, isSecret(t.Metadata)
 	if t.Properties != nil || d.parent == nil || f.legacy && t.Kind == tosca.Map {
 		t.Properties = map[string]*tosca.Property{}
 	}
@@ -211,5 +212,11 @@ func (f *file) innerSchema(n *yaml.Node, inherited *tosca.DataType, where *site)
 			f.departf(n, "this schema lacks the keyname \"type\"")
 		}
 	}
-	return f.schema(n, inherited, where)
+	t := f.schema(n, inherited, where)
+	if isSecret(metadata(n, nil)) || inherited != nil && inherited.Secret {
+		secret := *cmp.Or(t, &tosca.DataType{})
+		secret.Secret = true
+		return &secret
+	}
+	return t
 }

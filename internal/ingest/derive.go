@@ -2,7 +2,6 @@ package ingest
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strings"
 
@@ -147,20 +146,29 @@ func (d *decl) impliedParent() *decl {
 		}
 		return root
 	}
-	namespace, _, dotted := strings.Cut(d.name.Value, ".")
+	namespace, name, dotted := strings.Cut(d.name.Value, ".")
 	for _, i := range f.imports {
-		if !dotted || i.namespace != namespace || i.file == nil {
+		if !dotted || i.namespace != namespace || i.file == nil || d.kind == functionKind {
 			continue
 		}
-		for _, name := range slices.Sorted(maps.Keys(i.file.visible[d.kind])) {
-			if parent := i.file.visible[d.kind][name]; lastSegment(name) == lastSegment(d.name.Value) {
-				f.warnf(d.name, "this type has no derived_from, but its name says that it derives from %s:%s", namespace, name)
-				parent.link()
-				return parent
-			}
+		if parent := i.file.spelledBy(d.kind, name); parent != nil {
+			f.warnf(d.name, "this type has no derived_from, so by its name it derives from %s:%s; say so, or rename it", namespace, parent.name.Value)
+			parent.link()
+			return parent
 		}
 	}
 	return nil
+}
+
+// spelledBy finds the type that "Name" or "PROFILE.Name" spells in an imported file, which may have
+// named it "namespace.Name" in its turn.
+func (f *file) spelledBy(k kind, name string) *decl {
+	name = strings.TrimPrefix(name, f.profile+".")
+	found := f.visible[k][name]
+	for _, i := range f.imports {
+		found = cmp.Or(found, f.visible[k][i.namespace+"."+name])
+	}
+	return found
 }
 
 func lastSegment(name string) string { return name[strings.LastIndex(name, ".")+1:] }

@@ -107,17 +107,6 @@ func retype(c *tosca.CapabilityDefinition, t *tosca.CapabilityType) {
 	c.Type = t
 }
 
-// keepRefined is fresh, with each entry of current that differs from the original.
-func keepRefined[T any](fresh, current, original map[string]*T) map[string]*T {
-	merged := cloned(fresh)
-	for name, entry := range current {
-		if entry != original[name] {
-			merged[name] = entry
-		}
-	}
-	return merged
-}
-
 func (f *file) fillGroupType(t, parent *tosca.GroupType, n *yaml.Node) {
 	t.Properties = f.define(n, &propertyRole, parent.Properties, &site{})
 	t.Attributes = f.define(n, &attributeRole, parent.Attributes, &site{})

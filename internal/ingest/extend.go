@@ -23,9 +23,7 @@ func Extend(base *tosca.Template, b *Bundle) (*tosca.Template, Diagnostics) {
 
 	l := newLoader(nil)
 	l.extending, l.inherited = true, scopeOf(&base.Definitions)
-	for _, input := range t.Inputs {
-		l.inputs[input.Name] = input
-	}
+	l.inputs = byName(t.Inputs)
 	for _, group := range t.Groups {
 		l.groups[group.Name] = group
 	}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -310,16 +309,18 @@ func (g *gatherer) pack(entry origin) (*Bundle, error) {
 	if err != nil {
 		return nil, err
 	}
-	linked := cloned(x.links)
+	x.links = cloned(x.links)
 	for _, r := range g.references {
 		from, to := nameOf(r.from), nameOf(r.to)
 		if found, _ := x.locate(from, r.written); found != to {
-			linked[from] = maps.Collect(maps.All(linked[from]))
-			linked[from][r.written] = to
+			if x.links[from] == nil {
+				x.links[from] = map[string]string{}
+			}
+			x.links[from][r.written] = to
 		}
 	}
-	if len(linked) > 0 {
-		b.Files[linksFile], err = json.Marshal(linked)
+	if len(x.links) > 0 {
+		b.Files[linksFile], err = json.Marshal(x.links)
 	}
 	return b, err
 }

@@ -51,11 +51,11 @@ type file struct {
 	byExtension  map[string]*tosca.ArtifactType
 }
 
-// imported is one import: a file, or the name of a built-in profile.
+// imported is one import: a file, or a built-in profile.
 type imported struct {
 	node      *yaml.Node
 	file      *file
-	builtin   string
+	builtin   *builtin
 	namespace string
 }
 
@@ -194,8 +194,8 @@ func (f *file) importReference(n *yaml.Node) string {
 }
 
 func (f *file) follow(n *yaml.Node, reference, namespace string) {
-	if name, ok := strings.CutPrefix(reference, profileScheme); ok && isBuiltin(name) {
-		f.imports = append(f.imports, imported{node: n, builtin: name, namespace: namespace})
+	if name, ok := strings.CutPrefix(reference, profileScheme); ok && builtinProfile(name) != nil {
+		f.imports = append(f.imports, imported{node: n, builtin: builtinProfile(name), namespace: namespace})
 		return
 	}
 	if f.exhausted {

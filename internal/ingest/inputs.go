@@ -22,9 +22,7 @@ type Inputs struct {
 // secret. The values are nil if there are errors.
 func ReadInputs(definitions []*tosca.Property, given Inputs) (tosca.Values, Diagnostics) {
 	r := inputReader{loader: newLoader(nil), values: tosca.Values{}}
-	for _, p := range definitions {
-		r.inputs[p.Name] = p
-	}
+	r.inputs = byName(definitions)
 	if s, problem := parseSource(cmp.Or(given.FileName, "inputs"), given.File); problem != nil {
 		r.unreadable(s, problem)
 	} else {

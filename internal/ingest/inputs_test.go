@@ -89,6 +89,13 @@ func TestWaysToSaveAFile(t *testing.T) {
 	}
 }
 
+func TestAYAMLDirectiveChangesNoValue(t *testing.T) {
+	for _, directive := range []string{"%YAML 1.1", "%YAML 1.2"} {
+		v, err := ParseValue([]byte(directive + "\n---\nrelease: 1.2"))
+		same(t, directive, []any{v, err}, "[{release: 1.2} <nil>]")
+	}
+}
+
 func TestSyntaxErrorsNameTheirLineAndCause(t *testing.T) {
 	for text, want := range map[string]string{
 		"a:\n\tb: 1":                              "line 2: .*not tabs",

@@ -121,15 +121,6 @@ func retypeInterface(i *tosca.Interface, t *tosca.InterfaceType) {
 	i.Type, i.Inputs = &t.Type, union(t.Interface.Inputs, i.Inputs)
 }
 
-// union joins maps; of two entries with one name the later wins.
-func union[V any](all ...map[string]V) map[string]V {
-	joined := map[string]V{}
-	for _, m := range all {
-		maps.Copy(joined, m)
-	}
-	return joined
-}
-
 // fillInterface adds one layer to an interface. Only the layer of an interface type declares.
 func (f *file) fillInterface(i *tosca.Interface, n *yaml.Node, declares bool, where *site) {
 	i.Operations, i.Notifications = copied(f.loader, i.Operations), copied(f.loader, i.Notifications)
@@ -277,15 +268,4 @@ func (f *file) mapOutput(out *tosca.Output, n *yaml.Node, where *site) {
 	}
 	f.bind(out.Mapping, n, where)
 	f.pending = append(f.pending, pending{file: f, site: where, expr: out.Mapping, output: out})
-}
-
-// without is a map that lacks one key.
-func without(n *yaml.Node, dropped string) *yaml.Node {
-	rest := mapAt(n)
-	for key, value := range entries(n) {
-		if key.Value != dropped {
-			rest.Content = append(rest.Content, key, value)
-		}
-	}
-	return rest
 }

@@ -102,12 +102,6 @@ func (l *loader) refuseIfSpent(problems *Diagnostics) {
 	}
 }
 
-// copied is cloned, with the effort counted.
-func copied[V any](l *loader, m map[string]V) map[string]V {
-	l.spend(len(m) + 4)
-	return cloned(m)
-}
-
 // openBundle returns diagnostics only if the load cannot go on: without an import, every use of its
 // types would be reported too.
 func (l *loader) openBundle(b *Bundle) Diagnostics {

@@ -170,6 +170,33 @@ node_types:
 	same(t, "built in", template.NodeTypes["t:Compute"].TypeID, "{org.oasis-open.simple:2.0 Compute}")
 }
 
+func TestOnlyTheWholeNameOfAnImportedTypeImpliesAParent(t *testing.T) {
+	types := mustLoad(t, bundleOf(t, version2+`imports: [ { url: lib.yaml, namespace: lib } ]
+node_types: { lib.Disk: {}, lib.cloud.Disk: {}, lib.Bucket: {} }
+`, "lib.yaml", version2+"node_types: { Disk: {}, a.Disk: {}, other.Bucket: {} }")).NodeTypes
+	same(t, "ancestors", []any{types["lib.Disk"].Ancestors, types["lib.cloud.Disk"].Ancestors, types["lib.Bucket"].Ancestors}, "[[{ Disk}] [] []]")
+}
+
+func TestEntriesOfASecretTypeAreSecret(t *testing.T) {
+	template := mustLoad(t, bundleOf(t, version2+`data_types:
+  Password: { derived_from: string, metadata: { inventory.secret: true } }
+  Pin: { derived_from: Password }
+node_types:
+  Vault:
+    properties:
+      named: { type: map, entry_schema: Pin }
+      inline: { type: list, entry_schema: { type: string, metadata: { sensitive: true } } }
+service_template:
+  inputs:
+    given: { type: list, entry_schema: Password }
+  node_templates:
+    v: { type: Vault, properties: { named: { root: opensesame }, inline: [ opensesame ] } }
+`))
+	same(t, "written", template.Nodes[0].Properties, "map[inline:(secret) named:(secret)]")
+	values, _ := ReadInputs(template.Inputs, Inputs{Texts: map[string]string{"given": "[ opensesame ]"}})
+	same(t, "given", values, "map[given:(secret)]")
+}
+
 func TestAServiceTemplateImplementsAnImportedFunction(t *testing.T) {
 	template := mustLoad(t, bundleOf(t, version2+`imports: [ f.yaml ]
 service_template:
@@ -199,6 +226,10 @@ func TestAChecksumIsVerified(t *testing.T) {
 	mustLoad(t, bundleOf(t, fmt.Sprintf(text, "900150983cd24fb0d6963f7d28e17f72"), "x", "abc"))
 	_, problems := Load(bundleOf(t, fmt.Sprintf(text, "900150983cd24fb0d6963f7d28e17f72"), "x", "abd"))
 	wantError(t, problems, "MD5 checksum of x")
+	_, problems = Load(bundleOf(t, strings.Replace(fmt.Sprintf(text, "ab"), "MD5", "CRC", 1), "x", "abd"))
+	if !strings.Contains(problems.Only(Warning).Error(), "not verified") {
+		t.Errorf("an unknown algorithm gave %v", problems)
+	}
 }
 
 func TestLegacyCounts(t *testing.T) {
@@ -266,9 +297,9 @@ topology_template:
 }
 
 func TestBuiltinProfilesLoadWithNoDiagnostics(t *testing.T) {
-	for slot := range builtins {
-		if problems := loadBuiltin(slot).problems; len(problems) > 0 {
-			t.Error(problems)
+	for name, b := range builtins {
+		if b.load(); len(b.problems) > 0 {
+			t.Error(name, b.problems)
 		}
 	}
 }

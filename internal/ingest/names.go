@@ -176,7 +176,7 @@ func (f *file) admit(i imported) {
 	if i.file != nil {
 		from = &i.file.visible
 	} else {
-		from = builtinScope(i.builtin)
+		from = i.builtin.load()
 	}
 	for k := range kindCount {
 		for name, d := range from[k] {

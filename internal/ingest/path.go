@@ -129,17 +129,18 @@ func (p pending) stepFromRelationship(here stop, move tosca.Move) stop {
 
 // requirementAt is a node's assignment of that name if it has exactly one, and else the definition's.
 func requirementAt(here stop, name string) *tosca.Requirement {
-	var assigned []*tosca.Requirement
+	var first *tosca.Requirement
+	several := false
 	if here.template != nil {
-		assigned = slices.DeleteFunc(slices.Clone(here.template.Requirements), func(r *tosca.Requirement) bool { return r.Name != name })
+		all, named := here.template.Requirements, func(r *tosca.Requirement) bool { return r.Name == name }
+		if i := slices.IndexFunc(all, named); i >= 0 {
+			first, several = all[i], slices.ContainsFunc(all[i+1:], named)
+		}
 	}
-	if d := requirementDefinition(here.node, name); len(assigned) != 1 && d != nil {
+	if d := requirementDefinition(here.node, name); d != nil && (first == nil || several) {
 		return d.Implicit
 	}
-	if len(assigned) > 0 {
-		return assigned[0]
-	}
-	return nil
+	return first
 }
 
 func (p pending) read(e *tosca.Expr, here stop, path tosca.Path, reading tosca.Reading) *tosca.Property {

@@ -57,7 +57,7 @@ func (f *file) readGroups(service *yaml.Node) {
 		if existing := f.groups[name.Value]; existing != nil {
 			f.taken("a group", name, existing.Position)
 		}
-		g := &tosca.Group{Name: name.Value, Description: description(n), Metadata: metadata(n, nil), Type: &tosca.Type{}, Position: f.position(name)}
+		g := &tosca.Group{Name: name.Value, Description: description(n), Type: &tosca.Type{}, Position: f.position(name)}
 		if f.check(n, &groupGrammar) {
 			if d := f.typeOf(groupKind, name, n); d != nil {
 				f.fillGroup(g, d.group, name, n)
@@ -103,7 +103,7 @@ func (f *file) readPolicies(service *yaml.Node) {
 }
 
 func (f *file) policy(t *tosca.PolicyType, name, n *yaml.Node) *tosca.Policy {
-	p := &tosca.Policy{Name: name.Value, Description: description(n), Metadata: metadata(n, nil), Type: &t.Type, Position: f.position(name)}
+	p := &tosca.Policy{Name: name.Value, Description: description(n), Type: &t.Type, Position: f.position(name)}
 	p.Properties = f.settings(name, n, holder{info: p.Type, properties: t.Properties})
 	var offers []map[string]*tosca.Interface
 	for _, target := range f.names(n, "targets") {

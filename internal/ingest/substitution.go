@@ -3,7 +3,6 @@ package ingest
 import (
 	"cmp"
 	"maps"
-	"slices"
 
 	"gopkg.in/yaml.v3"
 
@@ -35,10 +34,7 @@ func (f *file) readSubstitution(n *yaml.Node) {
 	// The tools of TOSCA 1.x differ widely here, and the template is of use without its mappings.
 	f.tolerant = f.legacy
 	defer func() { f.tolerant = false }()
-	s := substitution{f, &tosca.Substitution{NodeType: d.node}, map[string]*tosca.Property{}}
-	for _, p := range f.template.Outputs {
-		s.outputs[p.Name] = p
-	}
+	s := substitution{f, &tosca.Substitution{NodeType: d.node}, byName(f.template.Outputs)}
 	s.readFilter(get(n, "substitution_filter"))
 	s.readValues(n)
 	s.readCapabilities(n)
@@ -66,13 +62,11 @@ func (s substitution) readValues(n *yaml.Node) {
 			s.mapAttribute(key, cmp.Or(get(value, "mapping"), value))
 		}
 	}
-	mapped := func(mappings []tosca.ValueMapping, name string) bool {
-		return slices.ContainsFunc(mappings, func(m tosca.ValueMapping) bool { return m.Parameter == name })
-	}
+	mappedInputs, mappedOutputs := parametersOf(s.Properties), parametersOf(s.Attributes)
 	// Before TOSCA 1.2 these mappings were not written: the names said it.
 	for _, p := range s.template.Inputs {
 		switch {
-		case mapped(s.Properties, p.Name):
+		case mappedInputs[p.Name]:
 		case s.legacy && s.NodeType.Properties[p.Name] != nil:
 			s.Properties = append(s.Properties, tosca.ValueMapping{Name: p.Name, Parameter: p.Name})
 		case p.Required && p.Default == nil:
@@ -80,10 +74,18 @@ func (s substitution) readValues(n *yaml.Node) {
 		}
 	}
 	for _, p := range s.template.Outputs {
-		if s.legacy && s.NodeType.Attributes[p.Name] != nil && !mapped(s.Attributes, p.Name) {
+		if s.legacy && s.NodeType.Attributes[p.Name] != nil && !mappedOutputs[p.Name] {
 			s.Attributes = append(s.Attributes, tosca.ValueMapping{Name: p.Name, Parameter: p.Name})
 		}
 	}
+}
+
+func parametersOf(mappings []tosca.ValueMapping) map[string]bool {
+	names := map[string]bool{}
+	for _, m := range mappings {
+		names[m.Parameter] = true
+	}
+	return names
 }
 
 // sole unwraps a list of one name.

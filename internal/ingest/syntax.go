@@ -2,7 +2,6 @@ package ingest
 
 import (
 	"iter"
-	"maps"
 	"slices"
 	"strings"
 
@@ -186,22 +185,11 @@ func (f *file) flag(parent *yaml.Node, key string, otherwise bool) bool {
 	if n == nil {
 		return otherwise
 	}
-	value, ok := looseBool(n.Value)
+	value, ok := tosca.ParseBool(n.Value)
 	if kindOf(n) != tosca.Boolean || n.Value != strings.ToLower(n.Value) {
 		f.departf(n, "%s must be true or false, not %s", key, describe(n))
 	}
 	return value || !ok && otherwise
-}
-
-// looseBool reads the booleans of YAML 1.1.
-func looseBool(text string) (value, ok bool) {
-	switch strings.ToLower(text) {
-	case "true", "yes", "on":
-		return true, true
-	case "false", "no", "off":
-		return false, true
-	}
-	return false, false
 }
 
 // choice is the word at n if it is one of the choices, and empty if not.
@@ -263,11 +251,4 @@ func metadata(n *yaml.Node, inherited tosca.Values) tosca.Values {
 		merged[keyText(key)] = plainValue(value)
 	}
 	return merged
-}
-
-// cloned copies a map, and is never nil.
-func cloned[M ~map[string]V, V any](m M) M {
-	clone := make(M, len(m))
-	maps.Copy(clone, m)
-	return clone
 }

@@ -2,7 +2,6 @@ package ingest
 
 import (
 	"iter"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -66,35 +65,6 @@ func mapAt(n *yaml.Node, content ...*yaml.Node) *yaml.Node {
 	return &yaml.Node{Kind: yaml.MappingNode, Line: n.Line, Column: n.Column, Content: content}
 }
 
-// overlay merges two maps at every depth. Anything else in top replaces what base has.
-func overlay(base, top *yaml.Node) *yaml.Node {
-	if !isMap(base) || !isMap(top) || looksLikeCall(base) || looksLikeCall(top) {
-		return top
-	}
-	merged := mapAt(top, slices.Clone(base.Content)...)
-	at := make(map[string]int, len(base.Content)/2)
-	for i := 0; i < len(base.Content); i += 2 {
-		at[keyText(base.Content[i])] = i + 1
-	}
-	for key, value := range entries(top) {
-		if i, ok := at[keyText(key)]; ok {
-			merged.Content[i] = overlay(merged.Content[i], value)
-		} else {
-			merged.Content = append(merged.Content, key, value)
-		}
-	}
-	return merged
-}
-
-// size counts the nodes of a tree.
-func size(n *yaml.Node) int {
-	count := 1
-	for _, inner := range n.Content {
-		count += size(inner)
-	}
-	return count
-}
-
 // keyText is a key as text. A collection that is used as a key is spelled out.
 func keyText(n *yaml.Node) string {
 	if isScalar(n) {
@@ -125,35 +95,10 @@ func kindOf(n *yaml.Node) tosca.Kind {
 	case "true", "True", "TRUE", "false", "False", "FALSE":
 		return tosca.Boolean
 	}
-	return numberKind(n.Value)
-}
-
-func numberKind(text string) tosca.Kind {
-	const digits = "0123456789"
-	unsigned := text
-	if text[0] == '+' || text[0] == '-' {
-		unsigned = text[1:]
-	}
-	switch {
-	case unsigned == "" || unsigned[0] != '.' && (unsigned[0] < '0' || unsigned[0] > '9'):
-		return tosca.String
-	case consistsOf(unsigned, digits),
-		strings.HasPrefix(text, "0x") && consistsOf(text[2:], digits+"abcdefABCDEF"),
-		strings.HasPrefix(text, "0o") && consistsOf(text[2:], digits[:8]):
-		return tosca.Integer
-	case slices.Contains([]string{".inf", ".Inf", ".INF"}, unsigned), slices.Contains([]string{".nan", ".NaN", ".NAN"}, text):
-		return tosca.Float
-	case consistsOf(unsigned, digits+".eE+-"):
-		// A number past the range of a float gives an error and an infinity.
-		if value, err := strconv.ParseFloat(text, 64); err == nil || value != 0 {
-			return tosca.Float
-		}
+	if number, ok := tosca.NumberValue(n.Value); ok {
+		return number.Kind()
 	}
 	return tosca.String
-}
-
-func consistsOf(text, characters string) bool {
-	return text != "" && strings.Trim(text, characters) == ""
 }
 
 // describe names what a node is, for a message.
@@ -176,4 +121,15 @@ func shorten(text string, width int) string {
 		return text
 	}
 	return strings.ToValidUTF8(text[:width], "") + "…"
+}
+
+// without is a map that lacks one key.
+func without(n *yaml.Node, dropped string) *yaml.Node {
+	rest := mapAt(n)
+	for key, value := range entries(n) {
+		if key.Value != dropped {
+			rest.Content = append(rest.Content, key, value)
+		}
+	}
+	return rest
 }

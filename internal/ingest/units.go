@@ -124,12 +124,18 @@ func (d *decl) spellOut() map[string]float64 {
 		}
 	}
 	spelled := map[string]float64{}
+	spell := func(unit string, multiplier float64) {
+		if other, ok := spelled[unit]; ok && other != multiplier {
+			f.errorf(d.name, "the units and prefixes of %s give %q two multipliers, %v and %v", d.name.Value, unit, other, multiplier)
+		}
+		spelled[unit] = multiplier
+	}
 	for _, unit := range slices.Sorted(maps.Keys(table.units)) {
 		if !hasOne {
-			spelled[unit] = table.units[unit]
+			spell(unit, table.units[unit])
 		}
 		for prefix, factor := range table.prefixes {
-			spelled[prefix+unit] = tosca.Tidy(factor * table.units[unit])
+			spell(prefix+unit, tosca.Tidy(factor*table.units[unit]))
 		}
 	}
 	return spelled

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode"
 
@@ -33,12 +32,8 @@ func plainValue(n *yaml.Node) tosca.Value {
 	case tosca.Boolean:
 		return tosca.BoolValue(strings.EqualFold(n.Value, "true"))
 	case tosca.Integer, tosca.Float:
-		if number, ok := tosca.NumberValue(n.Value); ok {
-			return number
-		}
-		if infinity, _ := strconv.ParseFloat(n.Value, 64); infinity != 0 {
-			return tosca.FloatValue(infinity)
-		}
+		number, _ := tosca.NumberValue(n.Value)
+		return number
 	}
 	return tosca.StringValue(n.Value)
 }
@@ -57,7 +52,7 @@ func (f *file) judged(say sayf, n *yaml.Node, p *tosca.Property, where *site) *t
 	if f.mistakes == before && !strings.HasPrefix(e.Function, "get_") {
 		f.accept(say, e, n, p)
 	}
-	if p.Secret {
+	if len(f.report.found) > known && p.HoldsSecret() {
 		for _, d := range f.report.found[known:] {
 			d.Source = ""
 		}
@@ -106,23 +101,10 @@ func (f *file) misfit(say sayf, n *yaml.Node, p *tosca.Property, err error) find
 		}
 	}
 	found := say(n, "%s: %v", p.Name, err).definedAt(definition)
-	if p.Secret || holdsSecret(p.Type, map[*tosca.DataType]bool{}) {
+	if p.HoldsSecret() {
 		found.Source = ""
 	}
 	return found
-}
-
-func holdsSecret(t *tosca.DataType, seen map[*tosca.DataType]bool) bool {
-	if t == nil || seen[t] {
-		return false
-	}
-	seen[t] = true
-	for _, p := range t.Properties {
-		if p.Secret || holdsSecret(p.Type, seen) {
-			return true
-		}
-	}
-	return isSecret(t.Metadata) || holdsSecret(t.Entry, seen)
 }
 
 // expr reads a value that may hold calls. The type, which may be nil, only guides the reading.

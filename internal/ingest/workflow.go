@@ -42,7 +42,7 @@ func (f *file) readWorkflows(service *yaml.Node) {
 }
 
 func (f *file) fillWorkflow(w *tosca.Workflow, n *yaml.Node) {
-	where := &site{inService: true, inputs: w.Inputs}
+	where := &site{inService: true, inputs: byName(w.Inputs)}
 	w.Precondition = allOf(f.condition(get(n, "precondition"), where), f.preconditions(get(n, "preconditions"), where))
 	w.Implementation = f.implementation(get(n, "implementation"), where)
 	w.Outputs = f.outputs(n, nil, false, where)
@@ -188,11 +188,7 @@ func (f *file) parameters(a *tosca.Activity, name *yaml.Node, offers []map[strin
 			}
 			return nil
 		}
-		inputs := map[string]*tosca.Property{}
-		for _, p := range w.Inputs {
-			inputs[p.Name] = p
-		}
-		return inputs
+		return byName(w.Inputs)
 	}
 	if a.Kind != tosca.CallOperation {
 		return nil

@@ -91,7 +91,7 @@ func lowerDirective(text []byte) []byte {
 		words := bytes.Fields(line[:min(len(line), maxSourceWidth)])
 		switch {
 		case len(words) > 1 && string(words[0]) == "%YAML":
-			return slices.Concat(text[:offset], bytes.Replace(text[offset:], []byte("1.2"), []byte("1.1"), 1))
+			return slices.Concat(text[:offset], bytes.Replace(line, []byte("1.2"), []byte("1.1"), 1), text[offset+len(line):])
 		case len(words) > 0 && words[0][0] != '#' && words[0][0] != '%':
 			return text
 		}

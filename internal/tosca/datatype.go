@@ -14,6 +14,7 @@ type DataType struct {
 	Key, Entry *DataType
 	Units      *Units  // of a scalar
 	Validation []*Expr // inherited clauses too
+	Secret     bool    // Read marks its values
 	// Loose makes Read behave as Convert does, which is how TOSCA 1.x is written.
 	Loose bool
 }
@@ -128,4 +129,21 @@ func (t *DataType) Within(key string) *Property {
 	default:
 		return nil
 	}
+}
+
+// HoldsSecret reports whether the definition makes its value, or a part of it, secret.
+func (p *Property) HoldsSecret() bool { return p.holdsSecret(map[*DataType]bool{}) }
+
+func (p *Property) holdsSecret(seen map[*DataType]bool) bool {
+	t := p.Type
+	if p.Secret || t == nil || seen[t] {
+		return p.Secret
+	}
+	seen[t] = true
+	for _, field := range t.Properties {
+		if field.holdsSecret(seen) {
+			return true
+		}
+	}
+	return t.Secret || (&Property{Type: t.Entry}).holdsSecret(seen)
 }

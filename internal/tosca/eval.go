@@ -6,10 +6,10 @@ import (
 	"slices"
 )
 
-// MaxValueSize is about how many bytes a computed value may print to.
-const MaxValueSize = 16 << 20
+// maxValueSize is about how many bytes a computed value may print to.
+const maxValueSize = 16 << 20
 
-var errTooLarge = fmt.Errorf("the result is larger than %d MiB", MaxValueSize>>20)
+var errTooLarge = fmt.Errorf("the result is larger than %d MiB", maxValueSize>>20)
 
 // EvalError is the failure of one call. It never holds a secret.
 type EvalError struct {
@@ -78,7 +78,7 @@ func (e *Expr) call(in *Context) (Value, error) {
 		return collect(e.Function, args, in.Filtering)
 	}
 	v, err := e.apply(f, args, in)
-	if err == nil && v.weight() > MaxValueSize {
+	if err == nil && v.weight() > maxValueSize {
 		err = errTooLarge
 	}
 	return v.secretIf(slices.ContainsFunc(args, Value.IsSecret)), err
@@ -113,7 +113,7 @@ func (e *Expr) apply(f *builtin, args []Value, in *Context) (Value, error) {
 // forgive makes what a filter cannot compute absent, because candidates of unlike types meet the
 // same filter. A bad pattern is the filter's own fault.
 func (in *Context) forgive(v Value, err error) (Value, error) {
-	if err != nil && in.Filtering && !errors.Is(err, ErrPattern) {
+	if err != nil && in.Filtering && !errors.Is(err, errPattern) {
 		return Value{}, nil
 	}
 	return v, err
@@ -126,7 +126,7 @@ func collect(function string, args []Value, filtering bool) (Value, error) {
 		return Value{}, nil
 	}
 	v := ListValue(args...)
-	if v.weight() > MaxValueSize {
+	if v.weight() > maxValueSize {
 		return Value{}, errTooLarge
 	}
 	if function == ListOf {
@@ -145,65 +145,6 @@ func collect(function string, args []Value, filtering bool) (Value, error) {
 		}
 	}
 	return MapValue(fields).secretIf(secretKey), nil
-}
-
-// invoke calls a function that the template defines.
-func (e *Expr) invoke(args []Value, scope Scope) (Value, error) {
-	if scope == nil {
-		return Unknown(), nil
-	}
-	if e.Custom == nil {
-		return Value{}, errors.New("no such function is built in or defined")
-	}
-	signature, typed, err := e.Custom.Resolve(args)
-	if err != nil {
-		return Value{}, err
-	}
-	result, err := scope.Invoke(e.Custom, typed)
-	if err != nil {
-		return Value{}, err
-	}
-	result = result.secretIf(slices.ContainsFunc(typed, Value.IsSecret))
-	if result, err = (&Property{Type: signature.Result}).Convert(result, Context{}); err != nil {
-		return Value{}, fmt.Errorf("its result: %w", err)
-	}
-	return result, nil
-}
-
-// Resolve finds the first signature that takes the arguments, and gives them its types. An unknown
-// argument fits any type.
-func (f *Function) Resolve(args []Value) (*Signature, []Value, error) {
-	var last error
-	for i := range f.Signatures {
-		typed, err := f.Signatures[i].accept(args)
-		if err == nil {
-			return &f.Signatures[i], typed, nil
-		}
-		last = err
-	}
-	if len(f.Signatures) != 1 {
-		last = fmt.Errorf("none of its %d signatures takes %s", len(f.Signatures), ListValue(args...).Quoted())
-	}
-	return nil, nil, last
-}
-
-func (s *Signature) accept(args []Value) ([]Value, error) {
-	types := slices.Concat(s.Arguments, s.Optional)
-	most := len(types)
-	if s.Variadic {
-		most = Unbounded
-	}
-	if err := checkCount(len(args), len(s.Arguments), most); err != nil || len(types) == 0 {
-		return args, err
-	}
-	typed := make([]Value, len(args))
-	for i, arg := range args {
-		var err error
-		if typed[i], err = (&Property{Type: types[min(i, len(types)-1)]}).Accept(arg, Context{}); err != nil {
-			return nil, fmt.Errorf("argument %d: %w", i+1, err)
-		}
-	}
-	return typed, nil
 }
 
 // truth evaluates an operand of a logical function, to which an absent value is false.

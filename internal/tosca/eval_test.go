@@ -146,6 +146,8 @@ var evalCases = [][2]string{
 	{`{"$join": [["a", 1], "-"]}`, "a-1"},
 	{`{"$token": ["http://host:80", ":/", 1]}`, "host"},
 	{`{"$union": [[1, 2], [2.0, 3]]}`, "[1, 2, 3]"},
+	{`{"$union": [[{"a": 1}, {"b": 1}, 1, -1, 0], [{"a": 1.0}, [1], -0.0]]}`, "[{a: 1}, {b: 1}, 1, -1, 0, [1]]"},
+	{`{"$union": [["2000 MB", [@memory]], [@memory, ["2 GB"]]]}`, "[2000 MB, [2 GB]]"},
 	{`{"$intersection": [[1, 2, 2, 3], [3, 2]]}`, "[2, 3]"},
 	{`{"$sum": [@memory, "500 MB"]}`, "2500000000 B"},
 	{`{"$sum": ["1 GB", "500 MB"]}`, "1500000000 B"},
@@ -255,7 +257,7 @@ func TestCustomFunctionsPassOnMarks(t *testing.T) {
 		t.Errorf("got %q, secret %v, %v", got.Reveal(), got.IsSecret(), err)
 	}
 	e.Args[0] = Literal(IntValue(1))
-	if err := e.Check(nil); err == nil {
+	if err := e.Check((*Expr).ResultKind); err == nil {
 		t.Error("an integer passed for a string")
 	}
 }
@@ -266,12 +268,12 @@ func TestCheck(t *testing.T) {
 		`{"$and": [true, {"$length": []}]}`: "$and: argument 2 is of type integer, not boolean",
 		`{"$matches": ["a", "("]}`:          "not a valid regular expression",
 	} {
-		if err := parseExpr(t, text).Check(nil); err == nil || !strings.Contains(err.Error(), want) {
+		if err := parseExpr(t, text).Check((*Expr).ResultKind); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %s", text, err, want)
 		}
 	}
 	for _, c := range evalCases {
-		if err := parseExpr(t, c[0]).Check(nil); err != nil {
+		if err := parseExpr(t, c[0]).Check((*Expr).ResultKind); err != nil {
 			t.Errorf("%s: %v", c[0], err)
 		}
 	}
@@ -288,7 +290,7 @@ func FuzzEval(f *testing.F) {
 			return
 		}
 		e := toExpr(written)
-		_ = e.Check(nil)
+		_ = e.Check((*Expr).ResultKind)
 		v, err := e.Eval(in)
 		shown := e.String() + v.String() + string(v.AppendJSON(nil))
 		if err != nil {

@@ -99,18 +99,3 @@ type Entity interface {
 	// Follow returns nothing where the move leads nowhere. The index applies to relationships.
 	Follow(way Way, name string, index int) ([]Entity, error)
 }
-
-// Function is a function that a template defines.
-type Function struct {
-	Name       string
-	Signatures []Signature
-}
-
-// Signature is one way to call a Function.
-type Signature struct {
-	Arguments      []*DataType
-	Optional       []*DataType
-	Variadic       bool
-	Result         *DataType
-	Implementation *Implementation
-}

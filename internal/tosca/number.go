@@ -32,7 +32,7 @@ func parseNumber(text string) (Value, bool) {
 	case ".nan", ".NaN", ".NAN":
 		return FloatValue(math.NaN()), true
 	}
-	if base == 10 && !isDecimal(text) {
+	if base == 10 && !isDecimal(text) || base != 10 && strings.ContainsAny(digits, "+-") {
 		return Value{}, false
 	}
 	if base != 10 || !strings.ContainsAny(text, ".eE") {

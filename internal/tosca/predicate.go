@@ -5,7 +5,8 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"sync"
+
+	lru "github.com/hashicorp/golang-lru/v2"
 )
 
 // inOrder tests that the result of Compare lies between two bounds.
@@ -42,36 +43,23 @@ func matches(args []Value) (Value, error) {
 	return BoolValue(pattern.MatchString(args[0].text)), nil
 }
 
-// ErrPattern is a regular expression that is not in the syntax of RE2.
-var ErrPattern = errors.New("not a valid regular expression")
+// errPattern is a regular expression that is not in the syntax of RE2.
+var errPattern = errors.New("not a valid regular expression")
 
 // patterns spares a filter from compiling its pattern for every candidate.
-var patterns struct {
-	sync.Mutex
-	compiled map[string]*regexp.Regexp
-}
-
-const maxPatterns = 256
+var patterns, _ = lru.New[string, *regexp.Regexp](256)
 
 func compilePattern(v Value) (*regexp.Regexp, error) {
-	patterns.Lock()
-	pattern := patterns.compiled[v.text]
-	patterns.Unlock()
-	if pattern != nil {
+	if pattern, ok := patterns.Get(v.text); ok {
 		return pattern, nil
 	}
 	pattern, err := regexp.Compile(v.text)
 	if err != nil && v.IsSecret() {
-		return nil, fmt.Errorf("%s is %w", Mask, ErrPattern)
+		return nil, fmt.Errorf("%s is %w", Mask, errPattern)
 	} else if err != nil {
-		return nil, fmt.Errorf("%s is %w: %w", v.Quoted(), ErrPattern, err)
+		return nil, fmt.Errorf("%s is %w: %w", v.Quoted(), errPattern, err)
 	}
-	patterns.Lock()
-	defer patterns.Unlock()
-	if patterns.compiled == nil || len(patterns.compiled) >= maxPatterns {
-		patterns.compiled = map[string]*regexp.Regexp{}
-	}
-	patterns.compiled[v.text] = pattern
+	patterns.Add(v.text, pattern)
 	return pattern, nil
 }
 
@@ -112,11 +100,11 @@ func hasKey(m, key Value) bool {
 }
 
 func hasAnyEntry(collection, wanted Value) bool {
-	return slices.ContainsFunc(wanted.Entries(), setOf(collection.members()).has)
+	return slices.ContainsFunc(wanted.Entries(), collection.set().has)
 }
 
 func hasAllEntries(collection, wanted Value) bool {
-	members := setOf(collection.members())
+	members := collection.set()
 	return !slices.ContainsFunc(wanted.Entries(), func(v Value) bool { return !members.has(v) })
 }
 

@@ -94,6 +94,7 @@ func (r reader) read(t *DataType, v Value) (Value, error) {
 	if r.depth++; r.depth > MaxDepth {
 		return Value{}, &ValueError{Reason: errTooDeep.Error()}
 	}
+	v = v.secretIf(t.Secret)
 	loose, wasSecret := r.loose || t.Loose, v.marks&secret != 0
 	if t.Kind != List && t.Kind != Map {
 		read, err := t.readSimple(v, loose)
@@ -204,7 +205,7 @@ func (t *DataType) readSimple(given Value, loose bool) (v Value, err error) {
 	case v.kind == String && (t.Kind == Version || t.Kind == Timestamp || t.Kind == Bytes):
 		v, err = readText(t.Kind, v.text, loose)
 	case v.kind != t.Kind:
-		err = t.hint(given)
+		err = t.hint(given, loose)
 	}
 	if err != nil {
 		return Value{}, misfit("%s is not a valid %s: %v", given.Quoted(), t, err)
@@ -212,8 +213,12 @@ func (t *DataType) readSimple(given Value, loose bool) (v Value, err error) {
 	return v, nil
 }
 
-func (t *DataType) hint(v Value) error {
+func (t *DataType) hint(v Value, loose bool) error {
 	switch {
+	case loose && t.Kind == Integer && leadingDigits(v.text) > 0:
+		return errors.New("write digits alone, with no fraction and no separator between thousands")
+	case loose && t.Kind == Float && leadingDigits(v.text) > 0:
+		return errors.New("write it as 1234.5, with no comma and no separator between thousands")
 	case v.nested == nil && v.kind != Null && (t.Kind == String || t.Kind == Version):
 		return fmt.Errorf("it is of type %s, so put it in quotes", v.kind)
 	case t.Kind == Scalar && t.Units != nil:
@@ -258,18 +263,15 @@ func (k Kind) coerce(v Value) Value {
 	case String, Version, Timestamp:
 		return StringValue(text)
 	case Integer, Float:
-		if number, ok := parseNumber(text); ok {
+		if number, ok := parseNumber(text); ok && (k == Float || !mayBeThousands(text)) {
 			if f, _ := number.Number(); k == Integer && number.kind == Float && isWhole(f) && f < 1<<53 && f > -(1<<53) {
 				return IntValue(int64(f))
 			}
 			return number
 		}
 	case Boolean:
-		switch strings.ToLower(text) {
-		case "true", "yes", "on":
-			return BoolValue(true)
-		case "false", "no", "off":
-			return BoolValue(false)
+		if b, ok := ParseBool(text); ok {
+			return BoolValue(b)
 		}
 	case Null:
 		if text == "" || text == "null" {
@@ -278,6 +280,23 @@ func (k Kind) coerce(v Value) Value {
 	default:
 	}
 	return v
+}
+
+// mayBeThousands reports whether text such as "2.000" is two thousand in one land and two in another.
+func mayBeThousands(text string) bool {
+	whole, ok := strings.CutSuffix(strings.TrimPrefix(text, "-"), ".000")
+	return ok && len(whole) <= 3 && whole != "0"
+}
+
+// ParseBool reads the booleans of YAML 1.1, in any case.
+func ParseBool(text string) (value, ok bool) {
+	switch strings.ToLower(text) {
+	case "true", "yes", "on":
+		return true, true
+	case "false", "no", "off":
+		return false, true
+	}
+	return false, false
 }
 
 // readText reads a version, a timestamp or bytes.
@@ -298,48 +317,4 @@ func readText(kind Kind, text string, loose bool) (Value, error) {
 		}
 	}
 	return Value{kind: kind, text: text}, nil
-}
-
-// Validate checks a value that Read gave against the validation clauses of the type and of all
-// inside it. A clause that needs what is unknown or out of reach passes.
-func (t *DataType) Validate(v Value, in Context) error {
-	if t == nil || v.kind == Absent {
-		return nil
-	}
-	if err := t.validateInside(v, in); err != nil {
-		return err
-	}
-	in.Value, in.Filtering = v, false
-	for _, clause := range t.Validation {
-		verdict, err := clause.Eval(in)
-		if err != nil {
-			return &ValueError{Reason: fmt.Sprintf("%s cannot be validated: %v", v.Quoted(), err), Definition: clause.Position}
-		}
-		if verdict.kind == Boolean && !verdict.IsTrue() {
-			return &ValueError{Reason: fmt.Sprintf("%s fails the validation %s", v.Quoted(), clause), Definition: clause.Position}
-		}
-	}
-	return nil
-}
-
-func (t *DataType) validateInside(v Value, in Context) error {
-	for i, entry := range v.Entries() {
-		if err := t.Entry.Validate(entry, in); err != nil {
-			return under(IntValue(int64(i)), err)
-		}
-	}
-	for _, name := range sortedKeys(v.Fields()) {
-		key := StringValue(name).secretIf(v.marks&secret != 0)
-		typedKey, err := t.Key.Convert(key)
-		if err == nil {
-			err = t.Key.Validate(typedKey, in)
-		}
-		if p := t.Within(name); err == nil && p != nil {
-			err = p.Type.Validate(v.nested.fields[name], in)
-		}
-		if err != nil {
-			return under(key, err)
-		}
-	}
-	return nil
 }

@@ -23,7 +23,7 @@ func concat(args []Value) (Value, error) {
 	if !slices.ContainsFunc(args, isList) {
 		return joined(args, "")
 	}
-	if ListValue(args...).weight() > MaxValueSize {
+	if ListValue(args...).weight() > maxValueSize {
 		return Value{}, errTooLarge
 	}
 	var entries []Value
@@ -52,7 +52,7 @@ func joined(parts []Value, delimiter string) (Value, error) {
 		if i > 0 {
 			out.WriteString(delimiter)
 		}
-		if out.WriteString(part.Reveal()); out.Len() > MaxValueSize {
+		if out.WriteString(part.Reveal()); out.Len() > maxValueSize {
 			return Value{}, errTooLarge
 		}
 	}
@@ -85,7 +85,7 @@ func intersection(args []Value) (Value, error) {
 	first, _ := union(args[:1])
 	entries := first.Entries()
 	for _, list := range args[1:] {
-		other := setOf(list.Entries())
+		other := list.set()
 		entries = slices.DeleteFunc(entries, func(v Value) bool { return !other.has(v) })
 	}
 	return ListValue(entries...), nil

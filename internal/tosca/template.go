@@ -110,7 +110,6 @@ type Group struct {
 	Name        string
 	Description string
 	Type        *Type
-	Metadata    Values
 	Properties  map[string]*Expr // defaults too
 	Members     []string
 	Interfaces  map[string]*Interface // TOSCA 1.0 to 1.2
@@ -122,7 +121,6 @@ type Policy struct {
 	Name        string
 	Description string
 	Type        *Type
-	Metadata    Values
 	Properties  map[string]*Expr // defaults too
 	Targets     []string
 	Triggers    []*Trigger // the type's too

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"sync/atomic"
 )
 
 // Kind is the built-in type that a value has, or that a data type derives from.
@@ -65,6 +66,7 @@ type collection struct {
 	// weight is about the length of the printed form, which shared entries can make far greater
 	// than the memory used.
 	weight int
+	set    atomic.Pointer[valueSet]
 }
 
 // Values are named values. An absent value has no entry.

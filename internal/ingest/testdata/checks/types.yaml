@@ -26,6 +26,7 @@ data_types:
   Mass: { derived_from: scalar, units: { g: 1 }, prefixes: { "": 1, m: 0.001 } }
   Whole: { derived_from: Mass, data_type: integer } # error: cannot change its data_type
   Light: { derived_from: Mass, validation: { $less_than: [ $value, 5 lb ] } } # error: the units are g, mg
+  Twice: { derived_from: scalar, units: { B: 1, kB: 1024 }, prefixes: { "": 1, k: 1000 } } # warning: exactly one unit # error: give "kB" two multipliers
   Unitless: { derived_from: float, units: { g: 1 } } # error: derives from scalar
 capability_types:
   Plug:
