@@ -69,12 +69,12 @@ func readAnsible(file string, text []byte, options Options) ([]topology.Row, err
 	delete(all, "_meta")
 	memberships := all.link()
 	if len(memberships) == 0 {
-		return nil, fmt.Errorf("%s has no hosts; JSON must be what `ansible-inventory --list` or `terraform show -json` prints", file)
+		return nil, fmt.Errorf("%s has no hosts, if it is an Ansible inventory; Terraform state must be what `terraform show -json` prints", file)
 	}
 	var rows []topology.Row
 	for _, host := range slices.Sorted(maps.Keys(memberships)) {
 		lineage := all.lineage(memberships[host])
-		values := all.variables(lineage, hostVars[host])
+		values := all.variables(host, lineage, hostVars[host])
 		slices.Reverse(lineage)
 		if kind := options.typeOf(lineage...); kind != "" {
 			rows = append(rows, topology.Row{Place: file + ": " + host, Name: host, Type: kind, Lenient: true, Cells: options.cells(values)})
@@ -131,7 +131,7 @@ func (gs groups) lineage(direct []string) []string {
 	})
 }
 
-func (gs groups) variables(lineage []string, own map[string]any) map[string]any {
+func (gs groups) variables(host string, lineage []string, own map[string]any) map[string]any {
 	merged := map[string]any{}
 	var names []any
 	for _, name := range lineage {
@@ -145,11 +145,22 @@ func (gs groups) variables(lineage []string, own map[string]any) map[string]any 
 	if len(names) > 0 {
 		merged["groups"] = names
 	}
-	if merged["private_address"] == nil && merged["public_address"] == nil {
-		merged["private_address"] = merged["ansible_host"]
-	}
 	values, _ := rewrite(merged, unwrap).(map[string]any)
+	if values["private_address"] == nil && values["public_address"] == nil {
+		values["private_address"] = addressOf(host, values)
+	}
 	return values
+}
+
+// addressOf is where Ansible would log in, or nil.
+func addressOf(host string, variables map[string]any) any {
+	if address, given := variables["ansible_host"]; given {
+		return address
+	}
+	if connection := variables["ansible_connection"]; connection == nil || connection == "ssh" {
+		return host
+	}
+	return nil
 }
 
 func isLogin(variable string) bool {

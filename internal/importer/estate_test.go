@@ -41,8 +41,8 @@ func TestOnlyManagedResourcesOfTheGivenTypesAreRead(t *testing.T) {
 			{"address": "vm.a", "mode": "managed", "type": "vm", "depends_on": ["disk.d"],
 				"values": {"size": 9007199254740993, "boot": "run --key s3cr3t-key", "pins": [1, 2], "nics": [{"ip": "192.0.2.1"}]},
 				"sensitive_values": {"pins": [true, false]}}]}}}`
-	options := Options{Types: map[string]string{"vm": "Host"}, Columns: map[string]string{"ip": "nics.0.ip", "nics": ""}}
-	wantRows(t, state, options, "vm.a Host ip=192.0.2.1 pins=[2] size=9007199254740993\n")
+	options := Options{Types: map[string]string{"vm": "Host"}, Columns: map[string]string{"ip": "nics.0.ip", "nics": "", "first": "pins.0", "second": "pins.1"}}
+	wantRows(t, state, options, "vm.a Host ip=192.0.2.1 pins=[2] second=2 size=9007199254740993\n")
 }
 
 func TestOtherJSONIsRefused(t *testing.T) {
@@ -51,6 +51,7 @@ func TestOtherJSONIsRefused(t *testing.T) {
 		`{"format_version": "1.2", "planned_values": {}}`: "is a plan",
 		"{\n\"format_version\": 1.0.0}":                   "f:2: invalid character",
 		`{"name": "package"}`:                             "JSON must be what",
+		"{\"a\": [\"h1\"]}\n{\"b\": [\"h2\"]}":            "f:2: more follows",
 		`{}`:                                              "has no hosts",
 	} {
 		wantError(t, text, Options{Type: "Host"}, want)
@@ -62,10 +63,12 @@ func TestAnsibleVariablesApplyInAnsiblesOrder(t *testing.T) {
 		"all": {"children": ["europe", "spare"], "vars": {"zone": "nowhere", "ansible_become_password": "x"}},
 		"europe": {"children": ["db"], "vars": {"zone": "europe", "tier": 1}},
 		"db": {"hosts": ["d1", "d2"], "vars": {"zone": "paris"}},
-		"spare": ["s1"],
-		"_meta": {"hostvars": {"d2": {"zone": {"__ansible_unsafe": "{{ lyon }}"}, "ansible_host": "192.0.2.2", "key": {"__ansible_vault": "..."}}}}}`
-	wantRows(t, listing, Options{Type: "Host", Types: map[string]string{"europe": "Server", "db": "Database"}}, `d1 Database groups=["europe","db"] tier=1 zone=paris
+		"spare": ["s1", "s2"],
+		"_meta": {"hostvars": {"s2": {"ansible_connection": "local"},
+			"d2": {"zone": {"__ansible_unsafe": "{{ lyon }}"}, "ansible_host": "192.0.2.2", "key": {"__ansible_vault": "..."}}}}}`
+	wantRows(t, listing, Options{Type: "Host", Types: map[string]string{"europe": "Server", "db": "Database"}}, `d1 Database groups=["europe","db"] private_address=d1 tier=1 zone=paris
 d2 Database ansible_host=192.0.2.2 groups=["europe","db"] private_address=192.0.2.2 tier=1 zone={{ lyon }}
-s1 Host groups=["spare"] zone=nowhere
+s1 Host groups=["spare"] private_address=s1 zone=nowhere
+s2 Host ansible_connection=local groups=["spare"] zone=nowhere
 `)
 }

@@ -6,11 +6,8 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -102,19 +99,21 @@ func readText(name string, source io.Reader) ([]byte, error) {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	case len(text) > MaxFileSize:
 		return nil, fmt.Errorf("%s is larger than the limit of %d MB; split it between services", name, MaxFileSize>>20)
-	}
-	number := 0
-	for line := range bytes.Lines(text) {
-		number++
-		if !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 {
-			return nil, fmt.Errorf("%s:%d: this is not UTF-8 text; in a spreadsheet, save it as \"CSV UTF-8\"", name, number)
-		}
+	case len(bytes.TrimSpace(text)) == 0:
+		return nil, fmt.Errorf("%s is empty", name)
+	case !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0:
+		bad := bytes.IndexAny(text, "\x00\uFFFD") // the second matches what is not UTF-8
+		return nil, fmt.Errorf("%s:%d: this is not UTF-8 text; in a spreadsheet, save it as \"CSV UTF-8\"", name, lineAt(text, bad))
 	}
 	return text, nil
 }
 
+func lineAt(text []byte, offset int) int {
+	return 1 + bytes.Count(text[:min(offset, len(text))], []byte("\n"))
+}
+
 func detect(name string, text []byte) (Format, error) {
-	if !bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) {
+	if !bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) && !strings.EqualFold(filepath.Ext(name), ".json") {
 		return CSV, nil
 	}
 	var keys struct {
@@ -138,38 +137,6 @@ func needsAnsible(path string, format Format) bool {
 	return format == Ansible && extension != ".json"
 }
 
-// decodeJSON keeps numbers as they are written.
-func decodeJSON[T any](name string, text []byte, into *T) error {
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.UseNumber()
-	err := decoder.Decode(into)
-	if syntax := (*json.SyntaxError)(nil); errors.As(err, &syntax) {
-		return fmt.Errorf("%s:%d: %w", name, 1+bytes.Count(text[:min(int(syntax.Offset), len(text))], []byte("\n")), err)
-	}
-	if err != nil {
-		return fmt.Errorf("%s: %w", name, err)
-	}
-	return nil
-}
-
-// cells turns decoded JSON values into cells, in the order of their columns.
-func (o Options) cells(values map[string]any) []topology.Cell {
-	texts := make(map[string]string, len(values))
-	for column, value := range values {
-		texts[column] = cellText(value)
-	}
-	for column, source := range o.Columns {
-		texts[column] = cellText(dig(values, source))
-	}
-	var cells []topology.Cell
-	for _, column := range slices.Sorted(maps.Keys(texts)) {
-		if texts[column] != "" {
-			cells = append(cells, topology.Cell{Column: column, Text: texts[column]})
-		}
-	}
-	return cells
-}
-
 // typeOf is the type that is given for the first of these kinds, or else the default.
 func (o Options) typeOf(kinds ...string) string {
 	found := ""
@@ -177,61 +144,4 @@ func (o Options) typeOf(kinds ...string) string {
 		found = cmp.Or(found, o.Types[kind])
 	}
 	return cmp.Or(found, o.Type)
-}
-
-// dig follows a dotted path. Keys may hold dots themselves.
-func dig(value any, path string) any {
-	first, rest, nested := strings.Cut(path, ".")
-	switch value := value.(type) {
-	case map[string]any:
-		if found, ok := value[path]; ok || !nested {
-			return found
-		}
-		return dig(value[first], rest)
-	case []any:
-		var index uint
-		if _, err := fmt.Sscan(first, &index); err != nil || index >= uint(len(value)) {
-			return nil
-		}
-		if !nested {
-			return value[index]
-		}
-		return dig(value[index], rest)
-	}
-	return nil
-}
-
-func cellText(value any) string {
-	switch value := value.(type) {
-	case nil:
-		return ""
-	case string:
-		return value
-	}
-	text, _ := json.Marshal(value) // what was decoded can be encoded
-	return string(text)
-}
-
-// rewrite copies decoded JSON with each value as change returns it. Entries that become nil are left out.
-func rewrite(value any, change func(any) any) any {
-	switch value := change(value).(type) {
-	case map[string]any:
-		kept := make(map[string]any, len(value))
-		for key, entry := range value {
-			if entry = rewrite(entry, change); entry != nil {
-				kept[key] = entry
-			}
-		}
-		return kept
-	case []any:
-		kept := make([]any, 0, len(value))
-		for _, entry := range value {
-			if entry = rewrite(entry, change); entry != nil {
-				kept = append(kept, entry)
-			}
-		}
-		return kept
-	default:
-		return value
-	}
 }

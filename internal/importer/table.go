@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -27,28 +28,37 @@ const (
 type table struct {
 	file    string
 	options Options
-	columns []string // empty where there is no heading
-	ignored []bool
+	header  []string // empty where there is no heading
+	columns []column
+	cells   []topology.Cell // what is left of one allocation, from which the rows take theirs
+}
+
+// column takes its cells from one place in each record.
+type column struct {
+	name  string
+	place int
 }
 
 func readTable(file string, text []byte, options Options) ([]topology.Row, error) {
 	text = norm.NFC.Bytes(text)
-	text = bytes.ReplaceAll(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
+	if bytes.Count(text, []byte("\r")) > bytes.Count(text, []byte("\r\n")) { // the reader takes no lone one for a line's end
+		text = bytes.ReplaceAll(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
+	}
 	t := &table{file: file, options: options}
 	reader, err := t.findHeader(text)
 	if err != nil {
 		return nil, err
 	}
-	var rows []topology.Row
+	rows := make([]topology.Row, 0, min(bytes.Count(text, []byte("\n")), 1<<18))
 	for {
 		record, err := reader.Read()
 		if errors.Is(err, io.EOF) {
 			return rows, refuseTotals(rows)
 		}
-		if malformed := (*csv.ParseError)(nil); errors.As(err, &malformed) {
+		if malformed, ok := errors.AsType[*csv.ParseError](err); ok {
 			return nil, fmt.Errorf("%s:%d: %w; put such a cell in quotes, and double the quotes inside it", file, malformed.StartLine, malformed.Err)
 		}
-		if !slices.ContainsFunc(record, func(cell string) bool { return strings.TrimSpace(cell) != "" }) {
+		if trim(record); !slices.ContainsFunc(record, func(cell string) bool { return cell != "" }) {
 			continue
 		}
 		line, _ := reader.FieldPos(0)
@@ -57,6 +67,12 @@ func readTable(file string, text []byte, options Options) ([]topology.Row, error
 			return nil, err
 		}
 		rows = append(rows, row)
+	}
+}
+
+func trim(record []string) {
+	for i, cell := range record {
+		record[i] = strings.TrimSpace(cell)
 	}
 }
 
@@ -77,8 +93,13 @@ func (t *table) findHeader(text []byte) (*csv.Reader, error) {
 	for i, separator := range separators {
 		readers[i] = newReader(text, separator)
 	}
-	wanted := cmp.Or(t.options.Columns[nameColumn], nameColumn)
-	for range maxPreamble {
+	wanted := nameColumn
+	for name, source := range t.options.Columns {
+		if sameColumn(name, nameColumn) {
+			wanted = cmp.Or(source, wanted)
+		}
+	}
+	for range maxPreamble + 1 {
 		for _, reader := range readers {
 			record, err := reader.Read()
 			if err == nil && slices.ContainsFunc(record, func(cell string) bool { return sameColumn(cell, wanted) }) {
@@ -94,54 +115,79 @@ func sameColumn(a, b string) bool {
 	return strings.EqualFold(strings.TrimSpace(a), strings.TrimSpace(b))
 }
 
+// readHeader makes a column of each heading, or in its place those that the options take from it.
 func (t *table) readHeader(line int, record []string) error {
-	t.columns, t.ignored = make([]string, len(record)), make([]bool, len(record))
-	for i, heading := range record {
-		t.columns[i] = strings.TrimSpace(heading)
-	}
-	for column, source := range t.options.Columns {
-		i := slices.IndexFunc(record, func(heading string) bool { return sameColumn(heading, cmp.Or(source, column)) })
+	t.header = slices.Clone(record)
+	trim(t.header)
+	names := make([][]string, len(record))
+	for _, name := range slices.Sorted(maps.Keys(t.options.Columns)) {
+		source := t.options.Columns[name]
+		i := slices.IndexFunc(t.header, func(heading string) bool { return sameColumn(heading, cmp.Or(source, name)) })
 		if i < 0 {
-			return fmt.Errorf("%s:%d: there is no column %q", t.file, line, cmp.Or(source, column))
+			return fmt.Errorf("%s:%d: there is no column %q", t.file, line, cmp.Or(source, name))
 		}
-		t.columns[i], t.ignored[i] = column, source == ""
+		if source == "" {
+			name = ""
+		}
+		names[i] = append(names[i], name)
 	}
 	seen := map[string]bool{}
-	for i, column := range t.columns {
-		lower := strings.ToLower(column)
-		if column == "" || t.ignored[i] {
-			continue
+	for i, heading := range t.header {
+		if names[i] == nil {
+			names[i] = []string{heading}
 		}
-		if seen[lower] {
-			return fmt.Errorf("%s:%d: there are two columns %q", t.file, line, column)
+		for _, name := range names[i] {
+			lower := strings.ToLower(name)
+			switch {
+			case name == "":
+				continue
+			case seen[lower]:
+				return fmt.Errorf("%s:%d: there are two columns %q", t.file, line, name)
+			case lower == nameColumn || lower == typeColumn:
+				name = lower
+			}
+			seen[lower], t.columns = true, append(t.columns, column{name, i})
 		}
-		seen[lower] = true
-		if lower == nameColumn || lower == typeColumn {
-			t.columns[i] = lower
+	}
+	return nil
+}
+
+// checkRecord refuses a line that is no row of this table.
+func (t *table) checkRecord(record []string) error {
+	if len(record) == 1 && len(t.header) > 1 {
+		return fmt.Errorf("%.40q has no separator, so it is a note rather than a row; delete it, or give it its cells", record[0])
+	}
+	if slices.Equal(record, t.header) {
+		return errors.New("this repeats the header; delete it")
+	}
+	for i, cell := range record {
+		if cell != "" && (i >= len(t.header) || t.header[i] == "") {
+			return fmt.Errorf("cell %d has no heading; a cell that holds the separator must be in quotes", i+1)
 		}
 	}
 	return nil
 }
 
 func (t *table) row(place string, record []string) (topology.Row, error) {
-	row := topology.Row{Place: place, Type: t.options.Type, Lenient: t.options.Lenient, Cells: make([]topology.Cell, 0, len(record)-1)}
-	if len(record) == 1 && len(t.columns) > 1 {
-		return row, fmt.Errorf("%s: %.40q has no separator, so it is a note rather than a row; delete it, or give it its cells", place, record[0])
+	row := topology.Row{Place: place, Type: t.options.Type, Lenient: t.options.Lenient}
+	if err := t.checkRecord(record); err != nil {
+		return row, fmt.Errorf("%s: %w", place, err)
 	}
-	for i, cell := range record {
-		switch cell = strings.TrimSpace(cell); {
-		case cell == "":
-		case i >= len(t.columns) || t.columns[i] == "":
-			return row, fmt.Errorf("%s: cell %d has no heading; a cell that holds the separator must be in quotes", place, i+1)
-		case t.ignored[i]:
-		case t.columns[i] == nameColumn:
-			row.Name = cell
-		case t.columns[i] == typeColumn:
-			row.Type = cell
+	if cap(t.cells) < len(t.columns) {
+		t.cells = make([]topology.Cell, 0, max(4096, len(t.columns)))
+	}
+	for _, c := range t.columns {
+		switch {
+		case c.place >= len(record) || record[c.place] == "":
+		case c.name == nameColumn:
+			row.Name = record[c.place]
+		case c.name == typeColumn:
+			row.Type = record[c.place]
 		default:
-			row.Cells = append(row.Cells, topology.Cell{Column: t.columns[i], Text: cell})
+			t.cells = append(t.cells, topology.Cell{Column: c.name, Text: record[c.place]})
 		}
 	}
+	row.Cells, t.cells = slices.Clip(t.cells), t.cells[len(t.cells):]
 	switch {
 	case row.Name == "":
 		return row, fmt.Errorf("%s: the row has nothing in the column %q", place, nameColumn)

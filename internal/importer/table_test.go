@@ -52,6 +52,7 @@ func TestATableReadsTheSameHoweverItIsSaved(t *testing.T) {
 		"semicolons":         "Name;City;Host.CPUs\nr1;Malmö;4\n;;\nr2;;16\n;;\n",
 		"separator hint":     "sep=;\n" + strings.ReplaceAll(clean, ",", ";"),
 		"title":              "Hosts of 2027,,\n,,\n# exported on Monday\n" + clean,
+		"long title":         strings.Repeat("Hosts\n", maxPreamble) + clean,
 		"spaces":             "name , city , host.cpus \n r1, \"Malmö\",\u00a04\n  \nr2, , 16",
 		"trailing separator": strings.ReplaceAll(clean, "\n", ",\n"),
 		"separate accents":   strings.ReplaceAll(clean, "ö", "o\u0308"),
@@ -73,6 +74,11 @@ func TestRowsGiveTheirOwnTypesAndColumnsAreRenamed(t *testing.T) {
 	wantRows(t, "Hostname,Type,Cores,Remarks\nr1,,4,old\nsw,Switch,,\n", options, "r1 Host host.cpus=4\nsw Switch\n")
 }
 
+func TestOneHeadingCanFillSeveralColumns(t *testing.T) {
+	options := Options{Type: "Host", Columns: map[string]string{"Name": "hostname", "private_address": "hostname"}}
+	wantRows(t, "Hostname,zone\nr1,east\n", options, "r1 Host private_address=r1 zone=east\n")
+}
+
 func TestAPlaceIsTheLineInTheFile(t *testing.T) {
 	rows, err := Read("hosts.csv", strings.NewReader("Title\r\nname,note\r\n\r\nr1,\"two\r\nlines\"\r\nr2,\r\n"), Options{Type: "Host"})
 	if err != nil || len(rows) != 2 || rows[0].Place != "hosts.csv:4" || rows[1].Place != "hosts.csv:6" {
@@ -82,7 +88,8 @@ func TestAPlaceIsTheLineInTheFile(t *testing.T) {
 
 func TestADoubtfulTableIsRefusedWithItsLine(t *testing.T) {
 	for text, want := range map[string]string{
-		"":                                 `no header has the column "name"`,
+		"":                                 "f is empty",
+		"name,zone\nr1,east\nname,zone\n":  "f:3: this repeats the header",
 		"host,zone\nr1,east\n":             "--column name=HEADING",
 		"name,zone,Zone\n":                 `f:1: there are two columns "Zone"`,
 		"name,cpus\nr1,1,5\n":              "f:2: cell 3 has no heading",

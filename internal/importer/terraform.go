@@ -2,7 +2,6 @@ package importer
 
 import (
 	"fmt"
-	"maps"
 	"net/url"
 	"regexp"
 	"slices"
@@ -79,108 +78,16 @@ func readState(file string, text []byte, options Options) ([]topology.Row, error
 	return rows, nil
 }
 
-// secretTexts are the texts that are marked sensitive anywhere. Providers copy such values into
-// attributes that they leave unmarked, as terraform_data does from input to output.
-type secretTexts struct {
-	whole map[string]bool
-	// cut removes the longer ones from a text, in one pass however many there are.
-	cut *strings.Replacer
+// blocks are the resources that become rows.
+type blocks struct {
+	instances map[string][]*resource // by address with no instance keys
+	byID      map[string][]*resource
 }
-
-// minEmbeddedSecret is the length from which a secret is looked for inside longer texts.
-const minEmbeddedSecret = 6
-
-func (s shownState) secrets(resources []*resource) secretTexts {
-	found := map[string]bool{}
-	collect := func(value any) any {
-		eachText(value, func(text string) { found[text] = true })
-		return nil
-	}
-	for _, output := range s.Values.Outputs {
-		if output.Sensitive {
-			collect(output.Value)
-		}
-	}
-	for _, r := range resources {
-		replaceMarked(r.Values, r.Sensitive, collect)
-	}
-	delete(found, "")
-	var cuts []string
-	for secret := range found {
-		if len(secret) >= minEmbeddedSecret {
-			cuts = append(cuts, secret, "")
-		}
-	}
-	return secretTexts{found, strings.NewReplacer(cuts...)}
-}
-
-func (s secretTexts) shownBy(text string) bool { return s.whole[text] || s.cut.Replace(text) != text }
-
-// replaceMarked edits value in place wherever marks, which has its shape, says true.
-func replaceMarked(value, marks any, replace func(any) any) any {
-	switch marks := marks.(type) {
-	case bool:
-		if marks {
-			return replace(value)
-		}
-	case map[string]any:
-		entries, _ := value.(map[string]any)
-		for key, entry := range entries {
-			entries[key] = replaceMarked(entry, marks[key], replace)
-		}
-	case []any:
-		entries, _ := value.([]any)
-		for i := range min(len(entries), len(marks)) {
-			entries[i] = replaceMarked(entries[i], marks[i], replace)
-		}
-	}
-	return value
-}
-
-func eachText(value any, visit func(string)) {
-	switch value := value.(type) {
-	case string:
-		visit(value)
-	case map[string]any:
-		for _, entry := range value {
-			eachText(entry, visit)
-		}
-	case []any:
-		for _, entry := range value {
-			eachText(entry, visit)
-		}
-	}
-}
-
-func (r *resource) publicValues(secrets secretTexts) map[string]any {
-	values, _ := rewrite(r.Values, func(value any) any {
-		if text, ok := value.(string); ok && secrets.shownBy(text) {
-			return nil
-		}
-		return value
-	}).(map[string]any)
-	if r.Type == "terraform_data" {
-		// Its only argument is a bag of values, and its output is an unmarked copy of that.
-		input, _ := values["input"].(map[string]any)
-		delete(values, "output")
-		maps.Copy(values, input)
-	}
-	return values
-}
-
-// block is the instances of one resource block.
-type block struct {
-	instances []*resource
-	byID      map[string]*resource
-}
-
-// blocks are by address with no instance keys.
-type blocks map[string]*block
 
 // indexBlocks also names the resources: aws_instance.web[0] becomes aws_instance.web.0.
 func indexBlocks(resources []*resource) blocks {
 	key := regexp.MustCompile(`\[(\d+|"(?:[^"\\]|\\.)*")\]`)
-	all := blocks{}
+	all := blocks{map[string][]*resource{}, map[string][]*resource{}}
 	for _, r := range resources {
 		r.block = key.ReplaceAllString(r.Address, "")
 		r.name = key.ReplaceAllStringFunc(r.Address, func(bracketed string) string {
@@ -190,13 +97,9 @@ func indexBlocks(resources []*resource) blocks {
 			}
 			return "." + url.PathEscape(text)
 		})
-		if all[r.block] == nil {
-			all[r.block] = &block{byID: map[string]*resource{}}
-		}
-		b := all[r.block]
-		b.instances = append(b.instances, r)
-		if id, ok := r.Values["id"].(string); ok {
-			b.byID[id] = r
+		all.instances[r.block] = append(all.instances[r.block], r)
+		if id, _ := r.Values["id"].(string); id != "" {
+			all.byID[id] = append(all.byID[id], r)
 		}
 	}
 	return all
@@ -205,23 +108,19 @@ func indexBlocks(resources []*resource) blocks {
 // dependencies narrows the blocks that a resource depends on to instances: those whose id it holds;
 // else none, if it reaches the block through another; else all.
 func (bs blocks) dependencies(r *resource) []string {
-	indirect := map[string]bool{}
-	for _, address := range r.DependsOn {
-		if b := bs[address]; b != nil {
-			for _, further := range b.instances[0].DependsOn {
-				indirect[further] = true
-			}
+	mentioned := map[string][]*resource{} // by block
+	eachText(r.Values, func(text string) {
+		for _, target := range bs.byID[text] {
+			mentioned[target.block] = append(mentioned[target.block], target)
 		}
-	}
+	})
+	needed := slices.DeleteFunc(slices.Clone(r.DependsOn), func(address string) bool { return bs.instances[address] == nil || address == r.block })
+	indirect := bs.reachedThrough(needed)
 	var names []string
-	for _, address := range r.DependsOn {
-		b := bs[address]
-		if b == nil || address == r.block {
-			continue
-		}
-		targets := b.mentionedBy(r)
+	for _, address := range needed {
+		targets := mentioned[address]
 		if len(targets) == 0 && !indirect[address] {
-			targets = b.instances
+			targets = bs.instances[address]
 		}
 		for _, target := range targets {
 			names = append(names, target.name)
@@ -231,11 +130,21 @@ func (bs blocks) dependencies(r *resource) []string {
 	return slices.Compact(names)
 }
 
-func (b *block) mentionedBy(r *resource) (mentioned []*resource) {
-	eachText(r.Values, func(text string) {
-		if target := b.byID[text]; target != nil {
-			mentioned = append(mentioned, target)
+// reachedThrough are the blocks that these depend on. Each lists its indirect dependencies too, so
+// one that has been reached adds nothing, and the one with the longest list goes first.
+func (bs blocks) reachedThrough(addresses []string) map[string]bool {
+	firsts := make([]*resource, len(addresses))
+	for i, address := range addresses {
+		firsts[i] = bs.instances[address][0]
+	}
+	slices.SortFunc(firsts, func(a, b *resource) int { return len(b.DependsOn) - len(a.DependsOn) })
+	reached := map[string]bool{}
+	for _, first := range firsts {
+		if !reached[first.block] {
+			for _, further := range first.DependsOn {
+				reached[further] = true
+			}
 		}
-	})
-	return mentioned
+	}
+	return reached
 }
