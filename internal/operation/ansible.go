@@ -87,22 +87,26 @@ type member struct {
 func members(t *Topology) []member {
 	unusable := regexp.MustCompile(`[^A-Za-z0-9_]+`)
 	name := func(s string) string { return strings.Trim(unusable.ReplaceAllString(s, "_"), "_") }
-	byAddress, targets := map[string]TopologyInstance{}, map[string]tosca.Values{}
+	byAddress, targets := map[string]TopologyInstance{}, map[string]map[string][]tosca.Value{}
 	for _, i := range t.Instances {
-		byAddress[i.Address], targets[i.Address] = i, tosca.Values{}
+		byAddress[i.Address], targets[i.Address] = i, map[string][]tosca.Value{}
 	}
 	for _, r := range t.Relationships {
 		if of := targets[r.Source]; of != nil {
-			of[r.Requirement] = tosca.ListValue(append(of[r.Requirement].Entries(), tosca.StringValue(name(r.Target)))...)
+			of[r.Requirement] = append(of[r.Requirement], tosca.StringValue(name(r.Target)))
 		}
 	}
 	all := make([]member, len(t.Instances))
 	for n, i := range t.Instances {
+		requirements := tosca.Values{}
+		for requirement, names := range targets[i.Address] {
+			requirements[requirement] = tosca.ListValue(names...)
+		}
 		var shown tosca.Value // through JSON, which masks its secrets
 		_ = shown.UnmarshalJSON(tosca.Values{
 			"address": tosca.StringValue(i.Address), "type": tosca.StringValue(i.Type), "state": tosca.StringValue(i.State),
 			"index": tosca.IntValue(int64(i.Index)), "properties": tosca.MapValue(i.Properties), "attributes": tosca.MapValue(i.Attributes),
-			"requirements": tosca.MapValue(targets[i.Address]),
+			"requirements": tosca.MapValue(requirements),
 		}.AppendJSON(nil))
 		all[n] = member{name: name(i.Address), group: name(i.Node), variables: tosca.Values{"tosca": shown}}
 		for on, found := i, true; found; on, found = byAddress[on.Host] {

@@ -2,6 +2,7 @@ package operation_test
 
 import (
 	"context"
+	"os"
 	"testing"
 
 	"example.com/inventory/internal/operation"
@@ -103,4 +104,42 @@ func TestFunctions(t *testing.T) {
 	wantError(t, err, "integer")
 	_, err = invoke("f.py", "", two)
 	wantError(t, err, "no signature")
+}
+
+func TestAFunctionRunsTheSignatureWhoseValidationPasses(t *testing.T) {
+	positive := *tosca.Builtin("integer")
+	positive.Validation = []*tosca.Expr{tosca.Call("greater_than", tosca.Call("value"), tosca.Literal(tosca.IntValue(0)))}
+	signature := func(argument *tosca.DataType, source string) tosca.Signature {
+		return tosca.Signature{Arguments: []*tosca.DataType{argument}, Implementation: &tosca.Implementation{Primary: artifact("f.sh", "", "f.sh", source)}}
+	}
+	sign := &tosca.Function{Name: "sign", Signatures: []tosca.Signature{signature(&positive, "echo plus"), signature(tosca.Builtin("integer"), "echo minus")}}
+	got, err := newBed(t, anywhere).Invoke(t.Context(), "test", "shop", sign, []tosca.Value{tosca.IntValue(-1)})
+	must(t, err)
+	want(t, got.Reveal(), "minus")
+}
+
+// standIn puts a script on the PATH under a tool's name, to see what the tool would be given.
+func standIn(t *testing.T, name, source string) {
+	dir := t.TempDir()
+	must(t, os.Chmod(writeFile(t, dir, name, "#!/bin/sh\n"+source), 0o700))
+	t.Setenv("PATH", dir+string(os.PathListSeparator)+os.Getenv("PATH"))
+}
+
+func TestAFileModeInAManifestStaysOctal(t *testing.T) {
+	standIn(t, "kubectl", `cat "${2#--filename=}"`)
+	call := callOf(artifact("m.yaml", "Kubernetes", "m.yaml", "name: ${name}\nmodes: [0400, 400, 0, '0400']"))
+	call.Operation, call.Inputs["name"] = "delete", tosca.StringValue("web")
+	want(t, newBed(t, anywhere).succeed(call).log, "---\n"+`{"modes":[256,400,0,"0400"],"name":"web"}`+"\n")
+}
+
+func TestAModuleKeepsNoConfigurationOfAnEarlierVersion(t *testing.T) {
+	standIn(t, "tofu", `ls "${1#-chdir=}"`)
+	b := newBed(t, anywhere)
+	apply := func(files ...string) string {
+		call := callOf(artifact("m", "OpenTofu", files...))
+		call.SaveState = func([]byte) error { return nil }
+		return b.succeed(call).log
+	}
+	apply("m/a.tf", "", "m/a.tofu.json", "", "m/a.auto.tfvars.json", "")
+	want(t, apply("m/b.tf", ""), "b.tf\n")
 }

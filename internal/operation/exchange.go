@@ -107,3 +107,14 @@ func (r *response) pick(selector string) tosca.Value {
 		return pointAt(r.json, selector)
 	}
 }
+
+// meets reports whether each selector gives the value, or one of the list of values, beside it.
+func (r *response) meets(conditions tosca.Values) bool {
+	for selector, wanted := range conditions {
+		got := r.pick(selector)
+		if got.IsAbsent() || !slices.ContainsFunc(append([]tosca.Value{wanted}, wanted.Entries()...), func(v tosca.Value) bool { return v.Reveal() == got.Reveal() }) {
+			return false
+		}
+	}
+	return true
+}

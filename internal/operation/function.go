@@ -21,7 +21,10 @@ const functionTime = 30 * time.Second
 
 // Invoke runs a template's own function in the service's sandbox, with no network and no credentials.
 func (r *Runner) Invoke(ctx context.Context, environment, service string, f *tosca.Function, args []tosca.Value) (tosca.Value, error) {
-	i := slices.IndexFunc(f.Signatures, func(s tosca.Signature) bool { return s.Implementation != nil && fits(s, args) })
+	i := slices.IndexFunc(f.Signatures, func(s tosca.Signature) bool {
+		_, err := s.Accept(args)
+		return s.Implementation != nil && err == nil
+	})
 	if i < 0 {
 		return tosca.Value{}, fmt.Errorf("no signature of $%s with an implementation takes these arguments", f.Name)
 	}
@@ -40,19 +43,6 @@ func (r *Runner) Invoke(ctx context.Context, environment, service string, f *tos
 		return result.Outputs["result"].AsSecret(), nil
 	}
 	return result.Outputs["result"], err
-}
-
-func fits(s tosca.Signature, args []tosca.Value) bool {
-	types := slices.Concat(s.Arguments, s.Optional)
-	if len(args) < len(s.Arguments) || len(args) > len(types) && !s.Variadic {
-		return false
-	}
-	for i := 0; i < len(args) && len(types) > 0; i++ {
-		if _, err := types[min(i, len(types)-1)].Read(args[i]); err != nil {
-			return false
-		}
-	}
-	return true
 }
 
 // runFunction calls a Python module's function, or runs any other script with the arguments on its

@@ -256,16 +256,21 @@ func (c *caller) poll(ctx context.Context, first *request, firstAnswer *response
 		r.header.Del("Idempotency-Key")
 		r.header.Del("Content-Type")
 	}
+	until, untilErr := c.names.fillValue(tosca.MapValue(w.Until))
+	fail, failErr := c.names.fillValue(tosca.MapValue(w.Fail))
+	if err := cmp.Or(untilErr, failErr); err != nil {
+		return err
+	}
 	for {
 		answer, err := c.send(ctx, r)
 		if err != nil {
 			return err
 		}
 		switch ok := answer.status/100 == 2; {
-		case len(w.Fail) > 0 && c.holds(w.Fail, answer):
+		case len(w.Fail) > 0 && answer.meets(fail.Fields()):
 			fmt.Fprintln(c.stderr, answer.text)
 			return fmt.Errorf("%s reports a failure: %s", r, tosca.MapValue(w.Fail))
-		case c.holds(w.Until, answer) && (ok || !w.Until["status"].IsAbsent()):
+		case answer.meets(until.Fields()) && (ok || !w.Until["status"].IsAbsent()):
 			c.take(w.Outputs, answer)
 			return nil
 		case !ok && answer.status != http.StatusNotFound && answer.status < 500:
@@ -275,18 +280,6 @@ func (c *caller) poll(ctx context.Context, first *request, firstAnswer *response
 			return err
 		}
 	}
-}
-
-// holds reports whether each selector gives the value, or one of the list of values, beside it.
-func (c *caller) holds(conditions tosca.Values, answer *response) bool {
-	for selector, wanted := range conditions {
-		wanted, _ = c.names.fillValue(wanted)
-		got := answer.pick(selector)
-		if got.IsAbsent() || !slices.ContainsFunc(append([]tosca.Value{wanted}, wanted.Entries()...), func(v tosca.Value) bool { return v.Reveal() == got.Reveal() }) {
-			return false
-		}
-	}
-	return true
 }
 
 func sleep(ctx context.Context, d time.Duration) error {

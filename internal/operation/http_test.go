@@ -111,6 +111,7 @@ func TestHTTPFailures(t *testing.T) {
 	b.fail(newAPI(t, "403 hunter2 has expired").call("url: ${api}/x?t=${token}"), "/x?t=(secret) answered 403 Forbidden", "(secret) has expired")
 	b.fail(newAPI(t, `200 {"state": "error"}`).call("url: ${api}\nwait: {until: {/state: ready}, fail: {/state: error}}"), "reports a failure")
 	b.fail(newAPI(t, "307 "+other.URL).call("url: ${api}\nheaders:\n  X-Token: ${token}"), "307")
+	b.fail(newAPI(t, "200").call("url: ${api}\nwait: {until: {/state: '${goal}'}}"), "${goal} is not an input")
 	b.fail(other.call("url: ${api}/${volume}"), "${volume} is not an input")
 	b.fail(other.call("url: ${api}\nwiat: {}"), "call.yaml", "wiat")
 	b.fail(database.call("url: ${api}"), "database's port")

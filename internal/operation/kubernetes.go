@@ -10,6 +10,7 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"example.com/inventory/internal/tosca"
@@ -100,6 +101,9 @@ func (j *job) renderManifest() ([]byte, error) {
 			}
 			v, err := j.parseYAML([]byte(document))
 			if err == nil {
+				v, err = mapLeaves(v, asOctal)
+			}
+			if err == nil {
 				v, err = placeholders{values: j.Inputs, lenient: true}.fillValue(v)
 			}
 			if err != nil {
@@ -110,6 +114,16 @@ func (j *job) renderManifest() ([]byte, error) {
 	}
 	// The first line keeps kubectl from taking the whole file for JSON.
 	return append([]byte("---\n"), bytes.Join(documents, []byte("\n---\n"))...), nil
+}
+
+// asOctal reads a leading zero as kubectl does, and as file modes such as 0644 need.
+func asOctal(v tosca.Value) (tosca.Value, error) {
+	if v.Kind() == tosca.Integer && strings.HasPrefix(v.Reveal(), "0") {
+		if n, err := strconv.ParseInt(v.Reveal(), 8, 64); err == nil {
+			return tosca.IntValue(n), nil
+		}
+	}
+	return v, nil
 }
 
 func (j *job) kubectlEnv() []string { return []string{"KUBECACHEDIR=" + j.scratch("cache")} }

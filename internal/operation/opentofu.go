@@ -20,7 +20,7 @@ const stateInterval = time.Second
 // lock file from one step to the next. The configuration of an earlier version goes first.
 const prepareModule = `set -e
 mkdir -p "$2"
-find "$2" -name .terraform -prune -o -type f \( -name '*.tf' -o -name '*.tofu' -o -name '*.tf.json' -o -name '*.tfvars' \) -exec rm -f {} +
+find "$2" -name .terraform -prune -o -type f \( -name '*.tf' -o -name '*.tofu' -o -name '*.tf.json' -o -name '*.tofu.json' -o -name '*.tfvars' -o -name '*.tfvars.json' \) -exec rm -f {} +
 cp -R "$1/." "$2"
 command -v tofu || command -v terraform || { echo 'neither tofu nor terraform is installed' >&2; exit 127; }`
 

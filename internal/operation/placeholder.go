@@ -52,20 +52,28 @@ func (p placeholders) fill(template string, escape func(before, value string) st
 func verbatim(_, value string) string { return value }
 
 // fillValue works through lists and maps. A string that is one placeholder becomes its value, typed.
-func (p placeholders) fillValue(v tosca.Value) (filled tosca.Value, err error) {
-	switch v.Kind() {
-	case tosca.String:
-		if name, ok := strings.CutPrefix(v.Reveal(), "${"); ok && strings.Index(name, "}") == len(name)-1 && name != "" {
+func (p placeholders) fillValue(v tosca.Value) (tosca.Value, error) {
+	return mapLeaves(v, func(leaf tosca.Value) (tosca.Value, error) {
+		if leaf.Kind() != tosca.String {
+			return leaf, nil
+		}
+		if name, ok := strings.CutPrefix(leaf.Reveal(), "${"); ok && strings.Index(name, "}") == len(name)-1 && name != "" {
 			if whole, ok := p.lookup(name[:len(name)-1]); ok {
 				return whole, nil
 			}
 		}
-		s, err := p.fill(v.Reveal(), verbatim)
+		s, err := p.fill(leaf.Reveal(), verbatim)
 		return tosca.StringValue(s), err
+	})
+}
+
+// mapLeaves rebuilds a value with all that is neither a list nor a map as change returns it.
+func mapLeaves(v tosca.Value, change func(tosca.Value) (tosca.Value, error)) (_ tosca.Value, err error) {
+	switch v.Kind() {
 	case tosca.List:
 		entries := make([]tosca.Value, len(v.Entries()))
 		for i, entry := range v.Entries() {
-			if entries[i], err = p.fillValue(entry); err != nil {
+			if entries[i], err = mapLeaves(entry, change); err != nil {
 				return v, err
 			}
 		}
@@ -73,13 +81,13 @@ func (p placeholders) fillValue(v tosca.Value) (filled tosca.Value, err error) {
 	case tosca.Map:
 		fields := tosca.Values{}
 		for key, field := range v.Fields() {
-			if fields[key], err = p.fillValue(field); err != nil {
+			if fields[key], err = mapLeaves(field, change); err != nil {
 				return v, err
 			}
 		}
 		return tosca.MapValue(fields), nil
 	default:
-		return v, nil
+		return change(v)
 	}
 }
 
