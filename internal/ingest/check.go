@@ -201,7 +201,7 @@ func (p pending) checkInput(e *tosca.Expr) *tosca.Property {
 	name := e.Args[0].Literal.Reveal()
 	input := p.input(name, p.site)
 	if input == nil {
-		p.undefined(e, "input", chain(maps.Keys(p.loader.inputs), maps.Keys(p.site.inputs)))
+		p.undefined(e, "input", chain(maps.Keys(p.loader.inputs), maps.Keys(p.inputs)))
 		return nil
 	}
 	return p.dig(e, input, e.LiteralArgs()[1:])

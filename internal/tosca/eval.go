@@ -113,7 +113,7 @@ func (e *Expr) apply(f *builtin, args []Value, in *Context) (Value, error) {
 // forgive makes what a filter cannot compute absent, because candidates of unlike types meet the
 // same filter. A bad pattern is the filter's own fault.
 func (in *Context) forgive(v Value, err error) (Value, error) {
-	if err != nil && in.Filtering && !errors.Is(err, errPattern) {
+	if err != nil && in.Filtering && !errors.Is(err, ErrPattern) {
 		return Value{}, nil
 	}
 	return v, err

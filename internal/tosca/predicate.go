@@ -43,8 +43,8 @@ func matches(args []Value) (Value, error) {
 	return BoolValue(pattern.MatchString(args[0].text)), nil
 }
 
-// errPattern is a regular expression that is not in the syntax of RE2.
-var errPattern = errors.New("not a valid regular expression")
+// ErrPattern is a regular expression that is not in the syntax of RE2.
+var ErrPattern = errors.New("not a valid regular expression")
 
 // patterns spares a filter from compiling its pattern for every candidate.
 var patterns, _ = lru.New[string, *regexp.Regexp](256)
@@ -55,9 +55,9 @@ func compilePattern(v Value) (*regexp.Regexp, error) {
 	}
 	pattern, err := regexp.Compile(v.text)
 	if err != nil && v.IsSecret() {
-		return nil, fmt.Errorf("%s is %w", Mask, errPattern)
+		return nil, fmt.Errorf("%s is %w", Mask, ErrPattern)
 	} else if err != nil {
-		return nil, fmt.Errorf("%s is %w: %w", v.Quoted(), errPattern, err)
+		return nil, fmt.Errorf("%s is %w: %w", v.Quoted(), ErrPattern, err)
 	}
 	patterns.Add(v.text, pattern)
 	return pattern, nil
