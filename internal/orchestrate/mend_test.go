@@ -148,3 +148,46 @@ func TestServicesAreRefreshedAtTheirInterval(t *testing.T) {
 	_, err := s.Submit(t.Context(), s.deployment("bad", database+"\nmetadata: { inventory.refresh: often }"), Options{})
 	require.ErrorContains(t, err, "inventory.refresh")
 }
+
+func TestATargetRestartsOnlyOnceItsNewUserHasConnected(t *testing.T) {
+	s := newBed(t).start("a")
+	s.deploy("db", database)
+	s.ran()
+	release := s.set("hold.s/web[0].add_target")
+	connecting := s.ask(s.deployment("s", client))
+	s.awaitCall("s/web[0] add_target db/db[0]")
+
+	update := s.deployment("db", `
+  node_templates:
+    db: { type: Database, properties: { flavour: new } }`)
+	update.Verb = topology.Update
+	restart := s.ask(update)
+	s.eventually("the restart waits for its user, or has begun", func() bool {
+		turn, err := s.store.Turn(t.Context(), "s", "")
+		require.NoError(t, err)
+		return len(turn.Tasks) > 0
+	})
+	require.Empty(t, s.callsOf("db/db[0] stop"))
+
+	release()
+	s.ends(connecting, topology.RunSucceeded)
+	s.ends(restart, topology.RunSucceeded)
+	s.quiet()
+	require.Subset(t, s.ran(), []string{"db/db[0] stop", "s/web[0] target_changed db/db[0]"})
+}
+
+func TestAHealFailsUntilItsUserHasReconnected(t *testing.T) {
+	s := newBed(t).start("a")
+	s.deploy("db", database)
+	s.deploy("s", client)
+	s.ran()
+	mend := s.set("fail.add_target")
+	s.ends(s.ask(&topology.Request{Verb: topology.Heal, Service: "db", Address: topology.Address{Service: "db", Path: "db"}}), topology.RunFailed)
+	s.quiet()
+
+	mend()
+	s.ran()
+	s.ends(s.resume("db"), topology.RunSucceeded)
+	s.quiet()
+	require.Equal(t, []string{"s/web[0] add_target db/db[0]"}, s.ran())
+}

@@ -68,12 +68,8 @@ func generated(interfaces map[string]*tosca.Interface, workflow string) (ops []*
 	return ops
 }
 
-// sites returns the service's live instances, or those with the given ids, with their definitions.
-func (b *builder) sites(ids []string) (sites []site) {
-	instances, err := b.stored.all(ids)
-	if ids == nil {
-		instances, err = b.stored.loadService(b.service.Name)
-	}
+// sites returns those of the instances that are the service's own and live, with their definitions.
+func (b *builder) sites(instances []*topology.Instance, err error) (sites []site) {
 	b.fail(err)
 	for _, i := range slices.SortedFunc(slices.Values(instances), byAddress) {
 		s, n, err := b.locate(i)
@@ -102,7 +98,7 @@ func (b *builder) inOrder(sites []site, after step, run func(at site, after step
 
 func (b *builder) runGenerated(name string, after step) {
 	found := slices.ContainsFunc(b.top.outline.order, func(n *node) bool { return generated(n.Interfaces, name) != nil })
-	b.inOrder(b.sites(nil), after, func(at site, after step) step {
+	b.inOrder(b.sites(b.stored.loadService(b.service.Name)), after, func(at site, after step) step {
 		for _, op := range generated(at.node.Interfaces, name) {
 			found, after = true, b.callWithInputs(at, op, after)
 		}
@@ -156,11 +152,13 @@ func (b *builder) callAll(after step) {
 	for _, id := range ids {
 		named[id] = true
 	}
-	// An order between two of them may lead through instances that are not called.
-	if len(ids) > 1 {
-		ids = nil
+	var sites []site
+	if len(ids) > 1 { // an order between two of them may lead through instances that are not called
+		sites = b.sites(b.stored.loadService(b.service.Name))
+	} else {
+		sites = b.sites(b.stored.all(ids))
 	}
-	b.inOrder(b.sites(ids), after, func(at site, after step) step {
+	b.inOrder(sites, after, func(at site, after step) step {
 		op := findOperation(at.node.Interfaces, b.request.Name, false)
 		if op == nil || !named[at.id()] {
 			return after
@@ -172,58 +170,4 @@ func (b *builder) callAll(after step) {
 	if !found {
 		b.fail(topology.Refuse(topology.NotFound, "no instance that was named implements the operation %s", b.request.Name))
 	}
-}
-
-// checksKey marks an artifact type that can compare what it made with the world.
-const checksKey = "inventory.checks"
-
-// checks are a node's check operations, or else those of its create operations that can check.
-func (n *node) checks() []*operation {
-	if len(n.life[check]) > 0 {
-		return n.life[check]
-	}
-	return slices.DeleteFunc(slices.Clone(n.life[create]), func(op *operation) bool {
-		primary := op.Implementation.Primary
-		return primary == nil || primary.Type == nil || primary.Type.Metadata[checksKey].Reveal() != "true"
-	})
-}
-
-func (b *builder) refresh(after step) {
-	for _, at := range b.sites(nil) {
-		i := at.place.Instance
-		if restingState(i) != topology.Started || i.Implementation != "" {
-			continue
-		}
-		last := after
-		for n, op := range at.node.checks() {
-			checking := *op
-			checking.phase = check
-			last = b.operate(at, &checking, "", true, last)
-			s := b.steps[last]
-			s.Name, s.Work.Pending = string(check), []string{everything}
-			s.Fail = []topology.Edit{{Instance: i.ID, Set: topology.Unhealthy, Seen: b.now}}
-			if s.Done[0].Seen = b.now; n == 0 {
-				s.Done[0].Clear = topology.Unhealthy
-			}
-			b.stirred = append(b.stirred, i.ID)
-		}
-	}
-}
-
-// drain has other services move off an instance, once it is known that they all can.
-func (b *builder) drain(after step) {
-	i, err := b.instanceAt(b.request.Address)
-	if b.fail(err); i == nil {
-		return
-	}
-	b.fail(b.stored.loadUsers(i))
-	services, _ := b.users(i.ID, func(*topology.Relationship) bool { return true })
-	tasks := make([]topology.Task, len(services))
-	for n, service := range services {
-		// In the order of the rehearsal, so that each finds the room that it found then.
-		tasks[n] = topology.Task{Service: service, Kind: topology.Vacate, Instances: []string{i.ID}}
-		after = b.tell(i.End(), "move", tasks[n], after)
-	}
-	b.elsewhere, err = b.rehearseDrain(services, tasks)
-	b.fail(err)
 }

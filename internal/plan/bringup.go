@@ -3,7 +3,6 @@ package plan
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"example.com/inventory/internal/topology"
 	"example.com/inventory/internal/tosca"
@@ -212,9 +211,6 @@ func (b *builder) awaitStored(d *draft, l *link) {
 	}
 }
 
-// binds reports whether the relationship attaches a network port to its target.
-func binds(r *topology.Relationship) bool { return strings.HasSuffix(r.Type, "BindsTo") }
-
 // orderAfterPorts has software wait until the ports of its hosts are attached.
 func (b *builder) orderAfterPorts(d *draft, t *track) {
 	if len(d.todo) == 0 || d.Flags.Has(topology.Made) {
@@ -229,63 +225,4 @@ func (b *builder) orderAfterPorts(d *draft, t *track) {
 			b.sequence(h.wired, t.ready, courtesy)
 		}
 	}
-}
-
-// customDeployments runs a template's own deploy workflow where all of its instances are new.
-func (b *builder) customDeployments() {
-	if b.current == nil && !b.spec.Imported {
-		b.customDeployment(b.top, b.top.template.Workflows["deploy"])
-	}
-	for _, d := range b.order {
-		if s := b.inner[d.ID]; s != nil && d.old == nil {
-			b.customDeployment(s, s.replacing(create, "deploy"))
-		}
-	}
-}
-
-func (b *builder) customDeployment(s *scope, workflow *tosca.Workflow) {
-	if workflow == nil {
-		return
-	}
-	begin := b.mark(topology.End{}, workflow.Name)
-	var drafts []*draft
-	for _, n := range s.outline.order {
-		drafts = append(drafts, b.expansions[s.path(n.Name)].drafts...)
-	}
-	for _, d := range drafts {
-		b.track(d.ID).custom = s
-		b.sequence(b.track(d.ID).ready, begin, hard)
-	}
-	end := b.perform(flow{scope: s}, workflow, nil, begin)
-	for _, d := range drafts {
-		b.sequence(end, b.track(d.ID).started, hard)
-	}
-}
-
-// replacing returns the workflow that takes the place of an implementation's generated deployment or
-// teardown: the one mapped to the operation, or else its own of that name.
-func (s *scope) replacing(p phase, name string) *tosca.Workflow {
-	if workflow := s.mappedWorkflow("", string(p)); workflow != nil {
-		return workflow
-	}
-	return s.template.Workflows[name]
-}
-
-func (s *scope) mappedWorkflow(in, op string) *tosca.Workflow {
-	var found *tosca.Workflow
-	for name, ops := range s.template.Substitution.Interfaces {
-		if workflow := s.template.Workflows[ops[op]]; workflow != nil && (in == "" || in == name) && (found == nil || workflow.Name < found.Name) {
-			found = workflow
-		}
-	}
-	return found
-}
-
-// mapped runs the workflow, if any, to which a substituted instance's lifecycle operation is mapped.
-func (b *builder) mapped(at site, p phase, after step) step {
-	op := findOperation(at.node.Interfaces, string(p), false)
-	if op == nil {
-		return after
-	}
-	return b.callMapped(flow{scope: at.scope}, at, op, nil, after)
 }

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"example.com/inventory/internal/topology"
-	"example.com/inventory/internal/tosca"
 )
 
 // writes are the instances and relationships that a plan writes, as the steps that it can carry out
@@ -115,25 +114,6 @@ func (b *builder) writes() *writes {
 	return w
 }
 
-// addFollowUps has the run look again at what was postponed, and at what its operations report.
-func (b *builder) addFollowUps(plan *topology.Plan) error {
-	operates := slices.ContainsFunc(plan.Steps, func(s topology.Step) bool { return s.Kind == topology.Operate })
-	switch verb := b.request.Verb; {
-	case len(b.postponed) > 0 && operates && b.narrow:
-		plan.Steps = followUp(plan.Steps, "settle", &topology.Request{Verb: topology.Mend, Service: b.service.Name})
-	case len(b.postponed) > 0 && operates:
-		plan.Steps = followUp(plan.Steps, "settle", &topology.Request{Verb: topology.Settle, Service: b.service.Name})
-	case len(b.postponed) > 0 && (verb == topology.Deploy || verb == topology.Settle):
-		return b.postponedError()
-	}
-	stirred := slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(b.stirred))), func(id string) bool { return id == "" })
-	if len(stirred) > 0 && !b.spec.Gone {
-		task := topology.Task{Service: b.service.Name, Kind: topology.Observed, Instances: stirred}
-		plan.Steps = followUp(plan.Steps, "catch up", &topology.Request{Verb: topology.Mend, Service: b.service.Name, Tasks: []topology.Task{task}})
-	}
-	return nil
-}
-
 func (b *builder) commitDrafts(commit *topology.Commit, w *writes) {
 	for _, d := range b.order {
 		for _, l := range d.links {
@@ -172,7 +152,7 @@ func (b *builder) commitDrafts(commit *topology.Commit, w *writes) {
 
 func (b *builder) commitDeletions(commit *topology.Commit, w *writes) {
 	for _, x := range b.doomedList {
-		b.guards[x.ID] = topology.Guard{ID: x.ID, Version: x.Version, Links: true, Linked: x.Linked}
+		b.guardUsers(x.Instance)
 		if w.deleted[x.ID] {
 			commit.Delete = append(commit.Delete, x.Instance)
 		} else {
@@ -184,6 +164,11 @@ func (b *builder) commitDeletions(commit *topology.Commit, w *writes) {
 			commit.Rewrite = append(commit.Rewrite, r)
 		}
 	}
+}
+
+// guardUsers has the commit check that an instance is as it was read, and has gained no user.
+func (b *builder) guardUsers(i *topology.Instance) {
+	b.guards[i.ID] = topology.Guard{ID: i.ID, Version: i.Version, Links: true, Linked: i.Linked}
 }
 
 func (b *builder) commitSelections(commit *topology.Commit) {
@@ -222,7 +207,7 @@ func (b *builder) commitCordons(commit *topology.Commit) error {
 			commit.Save = append(commit.Save, &changed)
 		}
 		if b.request.Verb == topology.Drain {
-			b.guards[id] = topology.Guard{ID: id, Version: i.Version, Links: true, Linked: i.Linked}
+			b.guardUsers(i)
 		}
 	}
 	return nil
@@ -252,37 +237,4 @@ func affected(plan *topology.Plan) []string {
 	}
 	slices.Sort(services)
 	return slices.Compact(services)
-}
-
-func sameValues(a, b tosca.Values) bool { return maps.EqualFunc(a, b, same) }
-
-func sameHoldings(a, b topology.Holdings) bool {
-	return sameValues(a.Properties, b.Properties) && sameValues(a.Attributes, b.Attributes)
-}
-
-func sameRelationship(a, b *topology.Relationship) bool {
-	return a.Index == b.Index && a.Assignment == b.Assignment && a.Flags == b.Flags && maps.Equal(a.Allocation, b.Allocation) &&
-		sameHoldings(a.Holdings, b.Holdings) && sameValues(a.Applied, b.Applied)
-}
-
-func sameInstance(a, b *topology.Instance) bool {
-	return a.Address == b.Address && a.Shape.Digest == b.Shape.Digest && a.State == b.State && a.Flags == b.Flags &&
-		sameHoldings(a.Holdings, b.Holdings) && sameValues(a.Applied, b.Applied) && sameWants(a.Wants, b.Wants) &&
-		maps.EqualFunc(a.Capabilities, b.Capabilities, func(x, y *topology.Capability) bool {
-			return sameHoldings(x.Holdings, y.Holdings) && slices.Equal(x.Inner, y.Inner)
-		})
-}
-
-// sameWants passes over why a want is unmet, which changes with every candidate that comes or goes.
-func sameWants(a, b []topology.Want) bool {
-	count := map[topology.Want]int{}
-	for sign, wants := range map[int][]topology.Want{1: a, -1: b} {
-		for _, w := range wants {
-			if w.Kind != topology.Misfit {
-				w.Reason = ""
-			}
-			count[w] += sign
-		}
-	}
-	return !slices.ContainsFunc(slices.Collect(maps.Values(count)), func(n int) bool { return n != 0 })
 }

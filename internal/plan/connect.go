@@ -2,11 +2,9 @@ package plan
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strings"
 
-	"example.com/inventory/internal/matcher"
 	"example.com/inventory/internal/topology"
 	"example.com/inventory/internal/tosca"
 )
@@ -108,7 +106,7 @@ func (b *builder) connect(l *link, cuts []*cut) step {
 		}
 		return 0
 	}
-	if b.narrow && l.old != nil && l.Flags.Has(topology.Stale) && !heard.changed && !d.waiting() {
+	if b.narrow && l.old != nil && l.Flags.Has(topology.Stale) && !heard.changed && !heard.made && !d.waiting() {
 		return 0 // another run has yet to finish it
 	}
 	tell := b.newsFor(l, heard.changed || other != nil && other.changed())
@@ -221,59 +219,4 @@ func (b *builder) hook(l *link, op *operation, previous step) step {
 	b.sequence(s, source.ahead(around), firm)
 	b.sequence(previous, s, tidy)
 	return s
-}
-
-// transferCapacity lets go at once of allocations that this plan takes again, since a capability is
-// never allocated past its size. Their new holders wait until the old ones are gone.
-func (b *builder) transferCapacity() {
-	wanted := map[slot]float64{}
-	takers := map[string][]*link{}
-	for _, d := range b.order {
-		for _, l := range d.links {
-			if l.old == nil && len(l.Allocation) > 0 {
-				takers[l.Target.ID] = append(takers[l.Target.ID], l)
-				for name, amount := range l.Allocation {
-					wanted[slot{l.Target.ID, l.Capability, false, name}] += amount
-				}
-			}
-		}
-	}
-	clear(b.booked)
-	released := map[string]step{}
-	release := func(r *topology.Relationship, gone step) bool {
-		if len(r.Allocation) == 0 || takers[r.Target.ID] == nil {
-			return false
-		}
-		more := maps.Clone(r.Allocation)
-		for name := range more {
-			more[name] = wanted[slot{r.Target.ID, r.Capability, false, name}]
-		}
-		lack, err := b.overbooked(matcher.Target{Instance: takers[r.Target.ID][0].target, Capability: r.Capability, Allocation: r.Allocation}, more)
-		if b.fail(err); lack == "" {
-			return false
-		}
-		if released[r.Target.ID] == 0 {
-			released[r.Target.ID] = b.mark(r.Target, "capacity released")
-			for _, l := range takers[r.Target.ID] {
-				if l.origin == nil { // one that is made again in its place follows only its own predecessor
-					b.sequence(released[r.Target.ID], b.track(l.Source.ID).ready, firm)
-				}
-			}
-		}
-		b.sequence(gone, released[r.Target.ID], hard)
-		return true
-	}
-	for _, x := range b.doomedList {
-		for _, r := range x.Outgoing {
-			if release(r, b.track(x.ID).gone) {
-				copied := *r
-				copied.Allocation, b.released = nil, append(b.released, &copied)
-			}
-		}
-	}
-	for _, c := range b.cuts {
-		if release(c.Relationship, c.removed) {
-			c.Allocation = nil
-		}
-	}
 }

@@ -9,16 +9,6 @@ import (
 	"example.com/inventory/internal/tosca"
 )
 
-// The limits on one plan.
-const (
-	// MaxInstances bounds the count of a node, and the instances that one plan works on.
-	MaxInstances = 250_000
-	// MaxRelationships bounds the relationships that one plan asks for.
-	MaxRelationships = 1_000_000
-	// MaxNesting bounds substitution inside substitution, and workflows inside workflows.
-	MaxNesting = 16
-)
-
 // nodeAt finds a node of the service as it is.
 func (in *intent) nodeAt(path topology.NodePath) (*scope, *node, error) {
 	s := in.current.top

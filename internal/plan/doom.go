@@ -3,7 +3,6 @@ package plan
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"example.com/inventory/internal/topology"
 )
@@ -36,43 +35,16 @@ func (p *pass) whyLost(path topology.NodePath, had, count int) string {
 	return fmt.Sprintf("the count goes from %d to %d", had, count)
 }
 
+// doomAt takes away the instances and selections at the addresses. A node that has been drafted anew
+// inside a replacement keeps what it has selected.
 func (p *pass) doomAt(addresses []topology.Address, reason string) error {
 	if err := p.stored.loadAt(addresses...); err != nil {
 		return err
 	}
 	for _, address := range addresses {
-		delete(p.selected, address)
-		i, err := p.live(address)
-		if err != nil {
-			return err
-		}
-		if i != nil {
-			p.doom(i, reason)
-		}
-	}
-	return nil
-}
-
-// doomNodes takes away nodes that no template has any more.
-func (p *pass) doomNodes(paths []topology.NodePath, reason string) error {
-	var addresses []topology.Address
-	for _, path := range slices.Sorted(slices.Values(paths)) {
-		for index := range p.had[path].All() {
-			addresses = append(addresses, topology.Address{Service: p.service.Name, Path: path, Index: index})
-		}
-		if p.expansions[path] == nil {
-			delete(p.service.Nodes, path)
-		}
-	}
-	for _, address := range addresses {
-		if p.expansions[address.Path] == nil {
+		if e := p.expansions[address.Path]; e == nil || !e.indexes.Has(address.Index) {
 			delete(p.selected, address)
 		}
-	}
-	if err := p.stored.loadAt(addresses...); err != nil {
-		return err
-	}
-	for _, address := range addresses {
 		i, err := p.live(address)
 		if err != nil {
 			return err
@@ -82,6 +54,18 @@ func (p *pass) doomNodes(paths []topology.NodePath, reason string) error {
 		}
 	}
 	return nil
+}
+
+// doomNodes takes away nodes that no template has any more.
+func (p *pass) doomNodes(paths []topology.NodePath, reason string) error {
+	var addresses []topology.Address
+	for _, path := range slices.Sorted(slices.Values(paths)) {
+		addresses = append(addresses, addressesOf(p.service.Name, path, p.had[path])...)
+		if p.expansions[path] == nil {
+			delete(p.service.Nodes, path)
+		}
+	}
+	return p.doomAt(addresses, reason)
 }
 
 // doomDependents follows what goes to what is inside it and what uses it.
@@ -168,16 +152,6 @@ func (p *pass) moveUsers() error {
 	}
 	slices.Sort(blocking)
 	return topology.Refuse(topology.InUse, "other services use what this would delete:\n  %s\nWith --evict they are moved first.", abridge(slices.Compact(blocking)))
-}
-
-// maxNamed is how many things one message names.
-const maxNamed = 50
-
-func abridge(lines []string) string {
-	if len(lines) > maxNamed {
-		lines = append(lines[:maxNamed:maxNamed], fmt.Sprintf("and %d more", len(lines)-maxNamed))
-	}
-	return strings.Join(lines, "\n  ")
 }
 
 // checkConsent refuses an update that would destroy something unasked.

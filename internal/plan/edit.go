@@ -23,8 +23,7 @@ func (in *intent) edit() error {
 	case topology.Scale:
 		return in.scale()
 	case topology.Add:
-		in.spec.Additions = append(slices.Clip(in.spec.Additions), r.Addition)
-		return in.readInputs(r.Inputs)
+		return in.add()
 	case topology.Remove:
 		return in.remove()
 	case topology.Undeploy:
@@ -46,7 +45,7 @@ func (in *intent) edit() error {
 }
 
 func (in *intent) template() (*tosca.Template, error) {
-	return in.planner.Catalog.Template(in.ctx, in.spec.Template, in.spec.Additions)
+	return in.templateOf(in.spec.Template, in.spec.Additions)
 }
 
 func (in *intent) update() error {
@@ -71,34 +70,6 @@ func (in *intent) update() error {
 		return err
 	}
 	return in.carryCounts()
-}
-
-// absorbAdditions drops each addition whose nodes the new template now has itself.
-func (in *intent) absorbAdditions() error {
-	was, additions := in.before.Spec, in.spec.Additions
-	if len(additions) == 0 || was.Template == in.spec.Template {
-		return nil
-	}
-	in.spec.Additions = nil
-	base, err := in.template()
-	if err != nil {
-		return err
-	}
-	for n, addition := range additions {
-		without, err := in.planner.Catalog.Template(in.ctx, was.Template, additions[:n])
-		if err != nil {
-			return err
-		}
-		extended, err := in.planner.Catalog.Template(in.ctx, was.Template, additions[:n+1])
-		if err != nil {
-			return err
-		}
-		added := slices.DeleteFunc(slices.Clone(extended.Nodes), func(t *tosca.NodeTemplate) bool { return without.NodesByName[t.Name] != nil })
-		if len(added) == 0 || slices.ContainsFunc(added, func(t *tosca.NodeTemplate) bool { return base.NodesByName[t.Name] == nil }) {
-			in.spec.Additions = append(in.spec.Additions, addition)
-		}
-	}
-	return nil
 }
 
 // rename moves nodes to new names, with their instances, counts and selections.
@@ -179,30 +150,4 @@ func (in *intent) rollBack() error {
 func sameWish(a, b *topology.Spec) bool {
 	return a.Template == b.Template && a.Gone == b.Gone && slices.Equal(a.Additions, b.Additions) &&
 		slices.Equal(a.Removed, b.Removed) && maps.Equal(a.Counts, b.Counts) && len(differences("", a.Inputs, b.Inputs)) == 0
-}
-
-// remove takes a node out. An addition of which nothing is left is dropped, so it can be added again.
-func (in *intent) remove() error {
-	path := in.request.Node
-	if in.spec.Imported {
-		return in.discard(path)
-	}
-	if in.current.top.outline.nodes[string(path)] == nil || slices.Contains(in.spec.Removed, path) {
-		return in.noSuchNode(path)
-	}
-	in.spec.Removed = append(slices.Clip(in.spec.Removed), path)
-	delete(in.spec.Counts, path)
-	for n := range in.spec.Additions {
-		spec := in.spec
-		in.spec.Additions = slices.Delete(slices.Clone(spec.Additions), n, n+1)
-		without, err := in.template()
-		if err == nil && without.NodesByName[string(path)] == nil && !slices.ContainsFunc(in.current.top.outline.order, func(n *node) bool {
-			return without.NodesByName[n.Name] == nil && !slices.Contains(spec.Removed, topology.NodePath(n.Name))
-		}) {
-			in.spec.Removed = slices.DeleteFunc(in.spec.Removed, func(p topology.NodePath) bool { return without.NodesByName[string(p)] == nil })
-			return in.readInputs(topology.Inputs{})
-		}
-		in.spec = spec
-	}
-	return nil
 }

@@ -48,7 +48,7 @@ func (p *Planner) Demands(ctx context.Context, service string, request *topology
 	if !proposed {
 		request = &topology.Request{Verb: topology.Update, Service: service}
 	}
-	in, err := p.newIntent(ctx, newRecords(ctx, p.Reader), request)
+	in, err := p.sources(ctx).newIntent(request)
 	if err != nil {
 		return matcher.Request{}, err
 	}

@@ -99,9 +99,6 @@ func (p *pass) twin(d *draft, capabilities bool, work func() error) (*draft, err
 	return nil, err
 }
 
-// maxRemembered bounds a cache of what instances may have in common, since they may all differ.
-const maxRemembered = 4096
-
 // hold stores those values of one of the draft's places that are known, and returns them all.
 func (p *pass) hold(d *draft, at topology.Place) (topology.Holdings, error) {
 	now, trace, err := p.holdingsAt(at)

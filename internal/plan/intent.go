@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"context"
 	"maps"
 	"slices"
 	"time"
@@ -9,13 +8,6 @@ import (
 	"example.com/inventory/internal/topology"
 	"example.com/inventory/internal/tosca"
 )
-
-// sources are where one request reads from.
-type sources struct {
-	ctx     context.Context
-	planner *Planner
-	stored  *records
-}
 
 // intent is a request as the planner works on it: the service as it is and as it is wanted, and the
 // part of it that must be looked at. That part only grows from one pass to the next.
@@ -51,15 +43,14 @@ type intent struct {
 
 	// taken are relationships that other services are about to make.
 	taken []*topology.Relationship
-	notes []string
 	// catalogued are the implementations found for each type.
 	catalogued map[*tosca.NodeType][]*tosca.Template
 	// explain keeps the demands instead of placing them.
 	explain *explanation
 }
 
-func (p *Planner) newIntent(ctx context.Context, stored *records, request *topology.Request) (*intent, error) {
-	in, err := p.open(ctx, stored, request)
+func (s sources) newIntent(request *topology.Request) (*intent, error) {
+	in, err := s.open(request)
 	if err != nil {
 		return nil, err
 	}
@@ -67,13 +58,13 @@ func (p *Planner) newIntent(ctx context.Context, stored *records, request *topol
 }
 
 // open reads the request's service, and wants it as it is.
-func (p *Planner) open(ctx context.Context, stored *records, request *topology.Request) (*intent, error) {
-	before, err := p.Reader.Service(ctx, request.Service)
+func (s sources) open(request *topology.Request) (*intent, error) {
+	before, err := s.planner.Reader.Service(s.ctx, request.Service)
 	if err != nil {
 		return nil, err
 	}
 	in := &intent{
-		sources: sources{ctx, p, stored}, request: request, now: time.Now(), before: before,
+		sources: s, request: request, now: time.Now(), before: before,
 		drop:  map[topology.NodePath]topology.Indexes{},
 		dirty: map[string]bool{}, edited: map[string]bool{}, spread: map[string]bool{},
 		touched: map[topology.Address]bool{}, replace: map[string]string{}, news: map[string]*news{},
@@ -85,13 +76,13 @@ func (p *Planner) open(ctx context.Context, stored *records, request *topology.R
 			return nil, topology.Refuse(topology.Invalid, "service: %w", err)
 		}
 		in.before = &topology.Service{ID: topology.NewID(), Name: request.Service}
-		stored.whole[request.Service] = nil
+		s.stored.whole[request.Service] = nil
 	case before == nil:
 		return nil, topology.Refuse(topology.NotFound, "there is no service %q", request.Service)
 	case request.Verb == topology.Deploy:
 		return nil, topology.Refuse(topology.Exists, "the service %q exists already: update it, or undeploy it first", request.Service)
 	default:
-		if in.current, err = p.newWorld(ctx, stored, before); err != nil {
+		if in.current, err = s.newWorld(before); err != nil {
 			return nil, err
 		}
 	}
@@ -99,8 +90,9 @@ func (p *Planner) open(ctx context.Context, stored *records, request *topology.R
 	in.spec.Counts = cloned(in.spec.Counts)
 	if len(in.spec.Awaited) > 0 {
 		in.had = cloned(in.had)
-		for _, s := range in.spec.Awaited {
-			in.had[s.Alias.Path] = in.had[s.Alias.Path].Plus(topology.Only(s.Alias.Index))
+		for _, awaited := range in.spec.Awaited {
+			alias := awaited.Alias
+			in.had[alias.Path] = in.had[alias.Path].Plus(topology.Only(alias.Index))
 		}
 	}
 	return in, nil

@@ -43,7 +43,7 @@ func (p *Planner) Prepare(ctx context.Context, service *topology.Service, step *
 	if ready, err := p.prepareAlone(ctx, job); ready || err != nil {
 		return job, err
 	}
-	if err := p.locateJob(ctx, service, job); job.Skip || err != nil {
+	if err := p.sources(ctx).locateJob(service, job); job.Skip || err != nil {
 		return job, err
 	}
 	switch step.Kind {
@@ -111,9 +111,9 @@ func (j *Job) operation() (*operation, error) {
 }
 
 // locateJob reads the step's instance and finds its definitions.
-func (p *Planner) locateJob(ctx context.Context, service *topology.Service, job *Job) error {
-	step, work, stored := job.step, job.step.Work, newRecords(ctx, p.Reader)
-	w, err := p.worldAt(ctx, stored, service, work.Revision)
+func (s sources) locateJob(service *topology.Service, job *Job) error {
+	step, work, stored := job.step, job.step.Work, s.stored
+	w, err := s.worldAt(service, work.Revision)
 	if err != nil {
 		return err
 	}
@@ -122,17 +122,17 @@ func (p *Planner) locateJob(ctx context.Context, service *topology.Service, job 
 		return err
 	}
 	job.Hosts, _ = stored.all(work.Hosts)
-	s := w.top
+	in := w.top
 	if work.Outer != "" {
 		outer, _ := stored.Instance(work.Outer)
 		if job.Skip = outer == nil; job.Skip {
 			return nil
 		}
-		if s, err = w.inside(outer, work.Template); err != nil {
+		if in, err = w.inside(outer, work.Template); err != nil {
 			return err
 		}
 	}
-	job.site = site{scope: s.with(work.Arguments), node: s.outline.nodes[step.Instance.Address.Path.Name()]}
+	job.site = site{scope: in.with(work.Arguments), node: in.outline.nodes[step.Instance.Address.Path.Name()]}
 	if step.Instance.ID == "" {
 		return nil
 	}
@@ -252,98 +252,8 @@ func (j *Job) prepareChange() error {
 			return fmt.Errorf("a delegated add takes the input artifact, which names a TOSCA file among the artifacts of %s", address.Path)
 		}
 		j.Request.Verb = topology.Add
-		j.Request.Addition, err = s.planner.Catalog.Addition(s.ctx, artifact.Path, artifact.Files)
+		j.Request.Addition, err = s.from.planner.Catalog.Addition(s.from.ctx, artifact.Path, artifact.Files)
 		j.Skip = slices.Contains(s.service.Spec.Additions, j.Request.Addition)
 	}
 	return err
-}
-
-// Conclude checks the outputs of a prepared Operate or Evaluate step, and returns what to store
-// after the step's Done. Outputs may be bare text. Its error fails the step.
-func (p *Planner) Conclude(_ context.Context, job *Job, outputs tosca.Values) (outcome topology.Outcome, err error) {
-	at, work := job.site, job.step.Work
-	switch {
-	case job.step.Kind == topology.Operate:
-		outcome.Edits, err = at.store(job.Outputs, outputs)
-		if work.Fingerprint != "" {
-			edit := editAt(at.place)
-			edit.Applied = tosca.Values{work.Fingerprint: job.taken}
-			outcome.Edits = append(outcome.Edits, edit)
-		}
-		if job.step.Name == string(check) && !outputs[healthyOutput].IsAbsent() {
-			outcome.Edits = append(outcome.Edits, at.sighting(outputs))
-		}
-		if work.Operation == "" {
-			outcome.Results = outputs
-		}
-	case job.step.Name == resultsStep:
-		outcome.Results, err = at.results(job.workflow())
-	case job.step.Name == outputsStep:
-		outcome.Outputs, err = at.scope.outputs()
-	case len(work.Record) > 0:
-		outcome.Edits, err = at.recorded(work.Record)
-	case job.step.Name == valuesStep:
-		outcome.Edits, err = at.newlyKnown()
-	}
-	return outcome, err
-}
-
-// The names of the steps that store what has become known.
-const (
-	valuesStep  = "values"
-	outputsStep = "outputs"
-)
-
-func (s site) results(w *tosca.Workflow) (tosca.Values, error) {
-	exprs := map[string]*tosca.Expr{}
-	for name, output := range w.Outputs {
-		if exprs[name] = output.Default; output.Default == nil {
-			exprs[name] = output.Mapping
-		}
-	}
-	values, err := evaluateAll(exprs, s.context())
-	for name, v := range values {
-		values[name] = keep(&w.Outputs[name].Property, v)
-	}
-	return values, err
-}
-
-// recorded takes the fingerprints of the operations with those keys.
-func (s site) recorded(keys []string) ([]topology.Edit, error) {
-	edit := editAt(s.place)
-	for _, ops := range s.scope.outline.lifecycle(s.interfaces(), s.place.Relationship != nil) {
-		for _, op := range ops {
-			if slices.Contains(keys, op.key) {
-				args, err := s.argumentsOf(op, nil, nil)
-				if err != nil {
-					return nil, err
-				}
-				edit.Applied = with(edit.Applied, op.key, s.fingerprint(op, args.values))
-			}
-		}
-	}
-	return []topology.Edit{edit}, nil
-}
-
-// newlyKnown stores the values of an instance and its relationships that had to wait.
-func (s site) newlyKnown() (edits []topology.Edit, err error) {
-	all := places(s.place.Instance)
-	for _, r := range s.scope.present(s.place.Instance.Outgoing) {
-		all = append(all, topology.Place{Relationship: r})
-	}
-	for _, at := range all {
-		edit := editAt(at)
-		if err := s.scope.eachValue(at, func(value slot, v tosca.Value) error {
-			if heldAt(at, value).IsAbsent() && !v.IsAbsent() {
-				edit.Values = append(edit.Values, value.assign(v))
-			}
-			return nil
-		}); err != nil {
-			return nil, err
-		}
-		if len(edit.Values) > 0 {
-			edits = append(edits, edit)
-		}
-	}
-	return edits, nil
 }

@@ -210,43 +210,6 @@ func (p *pass) names(a *ask, target *topology.Instance) bool {
 	return pool != nil && slices.ContainsFunc(pool.Planned, func(i *topology.Instance) bool { return i.ID == target.ID })
 }
 
-// book takes capacity for a target that the matcher did not choose, or says what lacks.
-func (p *pass) book(t matcher.Target, held map[string]float64) (lack string, err error) {
-	more := map[string]float64{}
-	for name, amount := range t.Allocation {
-		if amount > held[name] {
-			more[name] = amount - held[name]
-		}
-	}
-	if lack, err = p.overbooked(matcher.Target{Instance: t.Instance, Capability: t.Capability, Allocation: more}, more); lack == "" {
-		for name, amount := range more {
-			p.booked[slot{t.Instance.ID, t.Capability, false, name}] += amount
-		}
-	}
-	return lack, err
-}
-
-// overbooked says which of the allocated properties would be past its size with more taken.
-func (p *pass) overbooked(t matcher.Target, more map[string]float64) (string, error) {
-	const rounding = 1e-9
-	for _, name := range slices.Sorted(maps.Keys(t.Allocation)) {
-		at := topology.Place{Instance: t.Instance, Capability: t.Capability}
-		if at.Holdings() == nil {
-			return "it has no capability " + t.Capability, nil
-		}
-		v, err := p.Read(at, tosca.ReadProperty, name)
-		size, _ := v.Number()
-		taken := t.Instance.Capabilities[t.Capability].Allocated[name] + more[name]
-		if more != nil {
-			taken += p.booked[slotAt(at, false, name)]
-		}
-		if err != nil || v.IsKnown() && taken > size*(1+rounding) {
-			return fmt.Sprintf("%s.%s is overbooked, with %s allocated of %s", t.Capability, name, v.WithNumber(taken), v), err
-		}
-	}
-	return "", nil
-}
-
 // awaitRemade holds a place for each target that its service is making again, and takes it once it
 // has started.
 func (p *pass) awaitRemade(n *need, lost []*topology.Relationship) error {
@@ -296,37 +259,6 @@ func (p *pass) await(a *ask, address topology.Address) error {
 		}
 	}
 	return err
-}
-
-// newLink adds a relationship to an ask. It is the stored one, if that still joins the same ends in
-// the same way.
-func (p *pass) newLink(a *ask, t matcher.Target, origin *topology.Relationship) *link {
-	d, q := a.draft, a.requirement
-	r := &topology.Relationship{
-		Source: d.End(), Target: t.Instance.End(), Requirement: a.name, Assignment: a.assignment, Index: -1,
-		Capability: t.Capability, Type: q.Relationship.Type.Name, Kind: q.Relationship.Type.Kind, Allocation: t.Allocation,
-	}
-	l := &link{Relationship: r, source: d, target: t.Instance, requirement: q, origin: origin}
-	handed := p.handsInward(d, a.name)
-	if !d.passive() && !handed {
-		l.life = d.scope.outline.lifecycle(q.Relationship.Interfaces, true)
-	}
-	if origin != nil {
-		r.Index = origin.Index
-	}
-	if origin != nil && d.old != nil && origin.Target.ID == r.Target.ID && origin.Type == r.Type && origin.Kind == r.Kind && origin.Capability == r.Capability {
-		l.old = origin
-		r.ID, r.Holdings, r.Applied, r.Flags = origin.ID, origin.Holdings, origin.Applied, origin.Flags&(topology.Running|topology.Stale)
-	} else {
-		if r.ID = topology.NewID(); len(l.life) > 0 {
-			r.Flags = topology.Stale
-		} else if !handed {
-			r.Flags = topology.Running
-		}
-		p.guard(t.Instance, q.Filter)
-	}
-	a.links = append(a.links, l)
-	return l
 }
 
 // want has a requirement watched.

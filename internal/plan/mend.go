@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"example.com/inventory/internal/topology"
-	"example.com/inventory/internal/tosca"
 )
 
 // news is what a service has been told about one instance.
@@ -14,6 +13,8 @@ type news struct {
 	// remade is its address, if it will be made again.
 	remade                     string
 	pausing, changed, observed bool
+	// made says that it has taken the place of one that was going.
+	made bool
 }
 
 func (in *intent) heard(id string) news {
@@ -55,6 +56,8 @@ func (in *intent) note(task topology.Task, id string) {
 	switch n := in.news[id]; task.Kind {
 	case topology.Going:
 		n.going, n.gone, n.broken, n.remade = true, n.gone || task.Gone, task.Broken, task.Remade[id]
+	case topology.Rematch:
+		n.made = true
 	case topology.Vacate:
 		in.avoid[id] = true
 	case topology.Pausing:
@@ -72,14 +75,14 @@ func (in *intent) touchUsers(ids ...string) error {
 	if len(ids) == 0 {
 		return nil
 	}
-	links, _, err := in.planner.Reader.Users(in.ctx, ids, in.before.Name)
+	links, err := in.stored.usersIn(in.before.Name, ids)
 	if err != nil {
 		return err
 	}
 	var lost []string
 	for _, r := range links {
 		heard := in.heard(r.Target.ID)
-		if heard == (news{observed: true}) && !r.Flags.Has(topology.Reads) {
+		if heard == (news{observed: true}) && !r.Flags.Has(topology.Reads) || heard == (news{made: true}) && !r.Flags.Has(topology.Stale) {
 			continue
 		}
 		in.touch(r.Source.Address)
@@ -96,8 +99,6 @@ func (in *intent) touchUsers(ids ...string) error {
 	}
 	return in.forgetAll(instances...)
 }
-
-func hosts(r *topology.Relationship) bool { return r.Kind == tosca.Containment }
 
 // observed returns the service's own instances that have new attributes or health.
 func (in *intent) observed() ([]*topology.Instance, error) {

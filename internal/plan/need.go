@@ -42,19 +42,6 @@ type ask struct {
 	answered bool
 }
 
-// link is a relationship as it is wanted.
-type link struct {
-	*topology.Relationship
-	source      *draft
-	target      *topology.Instance
-	requirement *tosca.Requirement
-	life        lifecycle
-	// old is how it is stored. origin is that, or the relationship whose target it carries on.
-	old, origin *topology.Relationship
-	// changes are its properties that differ.
-	changes []topology.ValueChange
-}
-
 func needsOf(d *draft) (needs []*need) {
 	add := func(name string) {
 		if !slices.ContainsFunc(needs, func(n *need) bool { return n.name == name }) {

@@ -11,7 +11,7 @@ import (
 // Notify checks a notification and returns what to store. It does not wait for the service's turn.
 func (p *Planner) Notify(ctx context.Context, notification topology.Notification) (outcome topology.Outcome, err error) {
 	address := notification.Address
-	in, err := p.open(ctx, newRecords(ctx, p.Reader), &topology.Request{Service: address.Service})
+	in, err := p.sources(ctx).open(&topology.Request{Service: address.Service})
 	if err != nil {
 		return outcome, err
 	}

@@ -195,44 +195,6 @@ func (a *ask) waited() bool {
 		slices.ContainsFunc(old.Wants, func(w topology.Want) bool { return w.Requirement == a.name && w.Kind == topology.Optional })
 }
 
-// ledger returns the stored allocations that this plan lets go of, and those that it has made.
-func (p *pass) ledger() (freed, taken []*topology.Relationship) {
-	taken = slices.Clone(p.taken)
-	kept := map[string]bool{}
-	for _, d := range p.order {
-		d.eachLink(func(l *link) {
-			if l.origin != nil && l.origin.Target.ID == l.Target.ID && maps.Equal(l.origin.Allocation, l.Allocation) {
-				kept[l.origin.ID] = true
-			} else if len(l.Allocation) > 0 || l.origin == nil {
-				taken = append(taken, l.Relationship)
-			}
-		})
-		for _, n := range d.needs {
-			if n.asks == nil {
-				for _, r := range n.existing() {
-					kept[r.ID] = true
-				}
-			}
-		}
-	}
-	free := func(i *topology.Instance) {
-		for _, r := range i.Outgoing {
-			if !kept[r.ID] {
-				freed = append(freed, r)
-			}
-		}
-	}
-	for _, x := range p.doomedList {
-		free(x.Instance)
-	}
-	for _, d := range p.order {
-		if d.old != nil {
-			free(d.old)
-		}
-	}
-	return freed, taken
-}
-
 // answer takes a placement, and decides what its falling short means.
 func (p *pass) answer(a *ask, placement matcher.Placement) {
 	d, all := a.draft, takesAll(a.requirement) && a.only == nil
@@ -314,52 +276,4 @@ func (p *pass) leaveOpen(n *need) error {
 	p.finish(n)
 	n.done = false // what reads through it stays unknown
 	return nil
-}
-
-// finish numbers a need's relationships and makes them visible. One that is kept keeps its index.
-func (p *pass) finish(n *need) {
-	var links []*link
-	used := map[int]bool{}
-	for _, a := range n.asks {
-		used[a.index] = used[a.index] || a.fixed
-	}
-	for _, a := range n.asks {
-		for _, l := range a.links {
-			switch {
-			case a.fixed:
-				l.Index = a.index
-			case used[l.Index]:
-				l.Index = -1
-			case l.Index >= 0:
-				used[l.Index] = true
-			}
-			if a.pinned {
-				l.Flags |= topology.Pinned
-			}
-			if a.requirement.Filter != nil || l.Flags.Has(topology.Pinned) || l.source.Flags.Has(topology.Imported) {
-				l.Applied = with(l.Applied, askedKey, p.question(a))
-			}
-			links = append(links, l)
-		}
-	}
-	free := 0
-	for _, l := range links {
-		for ; l.Index < 0; free++ {
-			if !used[free] {
-				l.Index = free
-			}
-		}
-		if takesAll(l.requirement) {
-			l.Flags |= topology.Follows | topology.Pooled
-		}
-		if len(links) > 1 {
-			l.Flags |= topology.Pooled
-		}
-		if n.draft.node.reads().targets || len(l.Allocation) > 0 {
-			l.Flags |= topology.Reads
-		}
-		p.links[l.ID], p.arriving[l.Target.ID] = l, append(p.arriving[l.Target.ID], l)
-	}
-	slices.SortFunc(links, func(a, b *link) int { return a.Index - b.Index })
-	n.draft.links, n.done = append(n.draft.links, links...), true
 }

@@ -39,7 +39,7 @@ type Planner struct {
 
 // Plan works out a request. One that cannot be met gives a *topology.Refusal.
 func (p *Planner) Plan(ctx context.Context, request *topology.Request) (*topology.Plan, error) {
-	in, err := p.newIntent(ctx, newRecords(ctx, p.Reader), request)
+	in, err := p.sources(ctx).newIntent(request)
 	if err != nil {
 		return nil, err
 	}

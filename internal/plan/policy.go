@@ -21,10 +21,10 @@ func (b *builder) react() {
 	type firing struct{ name, id string }
 	fired := map[firing]bool{}
 	for _, task := range b.request.Tasks {
-		if task.Kind != topology.Fire || len(task.Instances) == 0 {
+		if task.Kind != topology.Fire {
 			continue
 		}
-		for _, at := range b.sites(task.Instances) {
+		for _, at := range b.sites(b.stored.all(task.Instances)) {
 			if key := (firing{task.Name, at.id()}); !fired[key] {
 				fired[key] = true
 				after = b.fire(at, task.Name, fired[firing{task.Name, ""}], after)
@@ -36,14 +36,10 @@ func (b *builder) react() {
 	if b.fail(err); len(observed) == 0 || b.before.Unfinished {
 		return // a failed service waits for its operator
 	}
-	ids := make([]string, len(observed))
-	for n, i := range observed {
-		ids[n] = i.ID
-	}
 	resting := b.service.Fired
 	b.service.Fired = cloned(resting)
 	scaled := map[topology.NodePath]bool{}
-	for _, at := range b.sites(ids) {
+	for _, at := range b.sites(observed, nil) {
 		if path := at.place.Instance.Address.Path; !scaled[path] {
 			scaled[path], after = true, b.apply(at, "Scaling", resting, after, b.scaling)
 		}

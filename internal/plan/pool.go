@@ -146,14 +146,3 @@ func (p *pass) placedBy(s *scope, policy *tosca.Policy, governs func(string, tos
 	}
 	return placed, nil
 }
-
-// eachLink visits the links that the draft has so far, finished or not.
-func (d *draft) eachLink(visit func(*link)) {
-	for _, n := range d.needs {
-		for _, a := range n.asks {
-			for _, l := range a.links {
-				visit(l)
-			}
-		}
-	}
-}

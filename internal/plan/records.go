@@ -5,7 +5,23 @@ import (
 	"slices"
 
 	"example.com/inventory/internal/topology"
+	"example.com/inventory/internal/tosca"
 )
+
+// sources are where one request reads from.
+type sources struct {
+	ctx     context.Context
+	planner *Planner
+	stored  *records
+}
+
+func (p *Planner) sources(ctx context.Context) sources {
+	return sources{ctx, p, newRecords(ctx, p.Reader)}
+}
+
+func (s sources) templateOf(digest string, additions []string) (*tosca.Template, error) {
+	return s.planner.Catalog.Template(s.ctx, digest, additions)
+}
 
 // records is what one request has read of the store. Nothing in it is ever changed.
 type records struct {
@@ -120,6 +136,19 @@ func (r *records) loadUsers(instances ...*topology.Instance) error {
 	return err
 }
 
+// usersIn returns one service's relationships that point at the instances.
+func (r *records) usersIn(service string, ids []string) (links []*topology.Relationship, err error) {
+	for _, id := range ids {
+		all, read := r.users[id]
+		if !read {
+			links, _, err = r.reader.Users(r.ctx, ids, service)
+			return links, err
+		}
+		links = append(links, all...)
+	}
+	return slices.DeleteFunc(links, func(l *topology.Relationship) bool { return l.Source.Address.Service != service }), nil
+}
+
 // Incoming returns the relationships of every service that point at the instance.
 func (r *records) Incoming(i *topology.Instance) ([]*topology.Relationship, error) {
 	err := r.loadUsers(i)
@@ -138,6 +167,15 @@ func (r *records) all(ids []string) ([]*topology.Instance, error) {
 		}
 	}
 	return found, nil
+}
+
+// allAt returns the instances at the addresses, leaving and hidden ones too, in one round trip at most.
+func (r *records) allAt(addresses []topology.Address) (found []*topology.Instance, err error) {
+	err = r.loadAt(addresses...)
+	for _, a := range addresses {
+		found = append(found, r.at[a]...)
+	}
+	return found, err
 }
 
 // loadWithHosts reads the instances and all that they stand on, in one round trip for each level.

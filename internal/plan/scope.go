@@ -47,7 +47,11 @@ func (s *scope) address(n *node, index int) topology.Address {
 }
 
 func (s *scope) addresses(n *node, indexes topology.Indexes) []topology.Address {
-	all, address := make([]topology.Address, 0, indexes.Len()), s.address(n, 0)
+	return addressesOf(s.service.Name, s.path(n.Name), indexes)
+}
+
+func addressesOf(service string, path topology.NodePath, indexes topology.Indexes) []topology.Address {
+	all, address := make([]topology.Address, 0, indexes.Len()), topology.Address{Service: service, Path: path}
 	for address.Index = range indexes.All() {
 		all = append(all, address)
 	}
@@ -117,7 +121,7 @@ func (s *scope) instances(n *node, index int) ([]*topology.Instance, error) {
 	if s.misses[n] += len(unread); len(unread) > 0 && s.misses[n] > singleReads && s.misses[n]*singleReads*singleReads > indexes.Len() {
 		unread = s.unread(s.addresses(n, indexes.Plus(wanted)))
 	}
-	if err := s.stored.loadAt(unread...); err != nil {
+	if err := s.from.stored.loadAt(unread...); err != nil {
 		return nil, err
 	}
 	found := make([]*topology.Instance, 0, len(addresses))
@@ -136,7 +140,7 @@ func (s *scope) instances(n *node, index int) ([]*topology.Instance, error) {
 func (s *scope) unread(addresses []topology.Address) (unread []topology.Address) {
 	for _, a := range addresses {
 		_, selected := s.selected[a]
-		if !selected && (s.pass == nil || s.pass.byAddress[a] == nil) && !s.stored.knows(a) {
+		if !selected && (s.pass == nil || s.pass.byAddress[a] == nil) && !s.from.stored.knows(a) {
 			unread = append(unread, a)
 		}
 	}
@@ -198,7 +202,7 @@ func (s *scope) Invoke(f *tosca.Function, args []tosca.Value) (tosca.Value, erro
 	if v, ok := s.invoked[key]; ok {
 		return v, nil
 	}
-	v, err := s.planner.Invoke(s.ctx, s.service.Name, f, args)
+	v, err := s.from.planner.Invoke(s.from.ctx, s.service.Name, f, args)
 	if err == nil {
 		s.invoked[key] = v
 	}

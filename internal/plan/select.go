@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"errors"
 	"maps"
 	"slices"
 
@@ -101,6 +102,15 @@ func (p *pass) retarget(alias topology.Address) {
 
 // keepSelections checks the selections that a node has, and returns the indexes that need one.
 func (p *pass) keepSelections(s *scope, n *node, demand *matcher.Demand, indexes, gained, drafted topology.Indexes, onlySelects bool) (open []int, err error) {
+	var checked []string
+	for _, alias := range s.addresses(n, drafted) {
+		if target, selected := p.selected[alias]; selected {
+			checked = append(checked, target.ID)
+		}
+	}
+	if err := errors.Join(p.Load(checked), p.stored.loadAt(s.addresses(n, drafted.Minus(gained))...)); err != nil {
+		return nil, err
+	}
 	for _, alias := range s.addresses(n, indexes) {
 		target, selected := p.selected[alias]
 		if gained.Has(alias.Index) {

@@ -132,9 +132,9 @@ func (b *builder) makerSite(at site) site {
 		key = [2]int{}
 	}
 	if b.makers[key] == nil {
-		w, err := b.planner.newWorld(b.ctx, b.stored, b.service)
+		w, err := b.newWorld(b.service)
 		if !mends {
-			if w, err = b.planner.worldAt(b.ctx, b.stored, b.before, int(maker)); err == nil {
+			if w, err = b.worldAt(b.before, int(maker)); err == nil {
 				w.service.Spec.Inputs = cloned(w.service.Spec.Inputs)
 				maps.Copy(w.service.Spec.Inputs, at.scope.service.Spec.Inputs)
 			}
@@ -200,47 +200,4 @@ func (b *builder) disconnect(source *topology.Instance, r *topology.Relationship
 		edit.Applied = with(edit.Applied, op.key, tosca.NullValue())
 	}
 	return b.edits(last, edit)
-}
-
-// customTeardowns runs a template's own undeploy workflow where all of its instances go.
-func (b *builder) customTeardowns() {
-	inside := map[string][]*doomed{}
-	for _, x := range b.doomedList {
-		if !b.forget[x.ID] {
-			inside[x.Outer] = append(inside[x.Outer], x)
-		}
-	}
-	if top := b.current.top; b.spec.Gone && !b.spec.Imported && top.template.Workflows["undeploy"] != nil {
-		// The workflow knows nothing of nodes that were added later.
-		base, err := b.planner.Catalog.Template(b.ctx, b.before.Spec.Template, nil)
-		if b.fail(err); err == nil {
-			b.customTeardown(top, top.template.Workflows["undeploy"], slices.DeleteFunc(inside[""], func(x *doomed) bool {
-				return base.NodesByName[string(x.Address.Path)] == nil
-			}))
-		}
-	}
-	for _, x := range b.doomedList {
-		if x.Implementation != "" && len(inside[x.ID]) > 0 {
-			s, err := b.current.inside(x.Instance, "")
-			if b.fail(err); s != nil {
-				b.customTeardown(s, s.replacing(destroy, "undeploy"), inside[x.ID])
-			}
-		}
-	}
-}
-
-func (b *builder) customTeardown(s *scope, workflow *tosca.Workflow, instances []*doomed) {
-	if workflow == nil || len(instances) == 0 {
-		return
-	}
-	begin, byNode := b.mark(topology.End{}, workflow.Name), map[string][]*topology.Instance{}
-	for _, x := range instances {
-		b.track(x.ID).custom = s
-		b.sequence(b.track(x.ID).stopping, begin, hard)
-		byNode[x.Address.Path.Name()] = append(byNode[x.Address.Path.Name()], x.Instance)
-	}
-	end := b.perform(flow{scope: s, instances: byNode}, workflow, nil, begin)
-	for _, x := range instances {
-		b.sequence(end, b.track(x.ID).gone, hard)
-	}
 }

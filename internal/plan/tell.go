@@ -44,7 +44,7 @@ func (b *builder) tellOthers() {
 				s = b.tell(x.End(), "detach", task, t.out)
 				b.steps[s].Tolerant = true
 				next := b.track(x.successor.ID)
-				task = topology.Task{Service: service, Kind: topology.Changed, Instances: []string{x.successor.ID}}
+				task = topology.Task{Service: service, Kind: topology.Rematch, Instances: []string{x.successor.ID}}
 				b.sequence(b.tell(x.successor.End(), "reconnect", task, next.started), next.back, hard)
 			case s == 0:
 				s = b.tell(topology.End{}, "evict", task)
@@ -67,7 +67,11 @@ func (b *builder) tellOthers() {
 
 func (b *builder) tellChanged(d *draft) {
 	t := b.track(d.ID)
-	services, pooled := b.users(d.ID, func(r *topology.Relationship) bool { return r.Flags.Has(topology.Pooled) })
+	services, pooled := b.users(d.ID, flagged(topology.Pooled))
+	_, connecting := b.users(d.ID, flagged(topology.Stale|topology.Leaving))
+	if t.stopping != 0 { // a user that comes before the commit must be told too
+		b.guardUsers(d.old)
+	}
 	for _, service := range services {
 		task := topology.Task{Service: service, Kind: topology.Changed, Instances: []string{d.ID}}
 		switch {
@@ -75,16 +79,27 @@ func (b *builder) tellChanged(d *draft) {
 			b.sequence(b.tell(d.End(), "reconnect", task, t.started), t.back, hard)
 			task.Kind = topology.Pausing
 			b.sequence(b.tell(d.End(), "detach", task, t.out), t.stopping, hard)
-		case t.started != 0:
+			continue
+		case t.stopping != 0 && connecting[service]:
+			// A service takes a task only when its run is over, and so are that run's operations.
+			wait := b.tell(d.End(), "await", topology.Task{Service: service, Kind: topology.Rematch}, t.out)
+			b.steps[wait].Tolerant = true
+			b.sequence(wait, t.stopping, hard)
+		}
+		if t.started != 0 {
 			b.steps[t.started].Tasks = append(b.steps[t.started].Tasks, task)
-		default:
+		} else {
 			b.tasks = append(b.tasks, task)
 		}
 	}
 }
 
+func flagged(flags topology.Flags) func(*topology.Relationship) bool {
+	return func(r *topology.Relationship) bool { return r.Flags.Has(flags) }
+}
+
 func (b *builder) tellObserved(d *draft) {
-	services, reads := b.users(d.ID, func(r *topology.Relationship) bool { return r.Flags.Has(topology.Reads) })
+	services, reads := b.users(d.ID, flagged(topology.Reads))
 	for _, service := range services {
 		task := topology.Task{Service: service, Kind: topology.Observed, Instances: []string{d.ID}}
 		if t := b.track(d.ID); reads[service] && d.waits && t.started != 0 {

@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"maps"
@@ -336,30 +335,6 @@ func (w *world) eachValue(at topology.Place, visit func(slot, tosca.Value) error
 	return err
 }
 
-// same reports whether two values would be stored alike. Stored relationships' values have no types.
-func same(a, b tosca.Value) bool {
-	if a.IsAbsent() || b.IsAbsent() || !a.IsKnown() || !b.IsKnown() {
-		return a.IsAbsent() && b.IsAbsent()
-	}
-	return a.IsSecret() == b.IsSecret() && (a.Equal(b) || bytes.Equal(a.RevealJSON(), b.RevealJSON()))
-}
-
-// differences lists the values that are not the same, under a prefix.
-func differences(prefix string, before, after tosca.Values) (changes []topology.ValueChange) {
-	for name, v := range after {
-		if !same(before[name], v) {
-			changes = append(changes, topology.ValueChange{Name: prefix + name, Old: before[name], New: v})
-		}
-	}
-	for name, v := range before {
-		if _, ok := after[name]; !ok {
-			changes = append(changes, topology.ValueChange{Name: prefix + name, Old: v})
-		}
-	}
-	slices.SortFunc(changes, func(a, b topology.ValueChange) int { return cmp.Compare(a.Name, b.Name) })
-	return changes
-}
-
 // known leaves out the values that are not known yet.
 func known(values tosca.Values) tosca.Values {
 	for _, v := range values {
@@ -379,4 +354,23 @@ func with(values tosca.Values, name string, v tosca.Value) tosca.Values {
 	delete(changed, name)
 	changed.Set(name, v)
 	return changed
+}
+
+type literalKey struct {
+	definition *tosca.Property
+	expr       *tosca.Expr
+}
+
+// literal reads a constant by its type once, however many instances have it.
+func (p *pass) literal(definition *tosca.Property, e *tosca.Expr, work func() (tosca.Value, error)) (tosca.Value, error) {
+	key := literalKey{definition, e}
+	v, ok := p.literals[key]
+	if ok {
+		return v, nil
+	}
+	v, err := work()
+	if err == nil && (definition == nil || definition.Type == nil || len(definition.Type.Validation) == 0) {
+		p.literals[key] = v
+	}
+	return v, err
 }

@@ -21,9 +21,6 @@ type flow struct {
 	handling bool
 }
 
-// MaxSteps bounds the steps of one plan.
-const MaxSteps = 2_000_000
-
 func (f flow) instancesOf(n *node) ([]*topology.Instance, error) {
 	if f.instances != nil {
 		return f.instances[n.Name], nil

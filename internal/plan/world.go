@@ -2,7 +2,6 @@ package plan
 
 import (
 	"cmp"
-	"context"
 	"slices"
 
 	"example.com/inventory/internal/topology"
@@ -12,10 +11,8 @@ import (
 // world is one revision of a service, as expressions see it. While planning, a pass lays its drafts
 // over what is stored.
 type world struct {
-	ctx     context.Context
-	planner *Planner
+	from    sources
 	service *topology.Service
-	stored  *records
 	// past says that the revision is an earlier one, so what is leaving is still there.
 	past bool
 	pass *pass
@@ -31,30 +28,30 @@ type world struct {
 	invoked map[string]tosca.Value
 }
 
-func (p *Planner) newWorld(ctx context.Context, stored *records, service *topology.Service) (*world, error) {
-	template, err := p.Catalog.Template(ctx, service.Spec.Template, service.Spec.Additions)
+func (s sources) newWorld(service *topology.Service) (*world, error) {
+	template, err := s.templateOf(service.Spec.Template, service.Spec.Additions)
 	if err != nil {
 		return nil, err
 	}
 	w := &world{
-		ctx: ctx, planner: p, service: service, stored: stored,
+		from: s, service: service,
 		inner:    map[string]*scope{},
 		selected: make(map[topology.Address]topology.End, len(service.Selections)),
 		memos:    map[slot]*memo{},
 		invoked:  map[string]tosca.Value{},
 	}
 	w.top = newScope(w, template, nil)
-	for _, s := range service.Selections {
-		w.selected[s.Alias] = s.Target
+	for _, selection := range service.Selections {
+		w.selected[selection.Alias] = selection.Target
 	}
 	return w, nil
 }
 
 // worldAt returns the service as an earlier revision defined it.
-func (p *Planner) worldAt(ctx context.Context, stored *records, service *topology.Service, revision int) (*world, error) {
+func (s sources) worldAt(service *topology.Service, revision int) (*world, error) {
 	then := *service
 	if revision != service.Revision {
-		spec, err := p.Reader.Spec(ctx, service.ID, revision)
+		spec, err := s.planner.Reader.Spec(s.ctx, service.ID, revision)
 		if err != nil {
 			return nil, err
 		}
@@ -62,7 +59,7 @@ func (p *Planner) worldAt(ctx context.Context, stored *records, service *topolog
 			then.Spec, then.Revision = *spec, revision
 		}
 	}
-	w, err := p.newWorld(ctx, stored, &then)
+	w, err := s.newWorld(&then)
 	if err == nil {
 		w.past = revision != service.Revision
 	}
@@ -87,12 +84,12 @@ func (w *world) Instance(id string) (*topology.Instance, error) {
 	if d := w.draft(id); d != nil {
 		return d.Instance, nil
 	}
-	return w.stored.Instance(id)
+	return w.from.stored.Instance(id)
 }
 
 // Load reads stored instances ahead of their use.
 func (w *world) Load(ids []string) error {
-	return w.stored.Load(slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return id == undecided || w.draft(id) != nil }))
+	return w.from.stored.Load(slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return id == undecided || w.draft(id) != nil }))
 }
 
 // Outgoing gives a stand-in for each requirement that has yet to be placed.
@@ -100,7 +97,7 @@ func (w *world) Outgoing(i *topology.Instance) ([]*topology.Relationship, error)
 	if d := w.draft(i.ID); d != nil {
 		return d.outgoing(), nil
 	}
-	all, err := w.stored.Outgoing(i)
+	all, err := w.from.stored.Outgoing(i)
 	return w.present(all), err
 }
 
@@ -125,7 +122,7 @@ func (w *world) Incoming(i *topology.Instance) ([]*topology.Relationship, error)
 	if w.pass != nil {
 		return w.pass.incoming(i)
 	}
-	all, err := w.stored.Incoming(i)
+	all, err := w.from.stored.Incoming(i)
 	return w.present(all), err
 }
 
@@ -146,9 +143,9 @@ func (w *world) at(address topology.Address) (*topology.Instance, error) {
 		return w.Instance(target.ID)
 	}
 	if w.past {
-		return w.stored.shown(address)
+		return w.from.stored.shown(address)
 	}
-	return w.stored.live(address)
+	return w.from.stored.live(address)
 }
 
 // locate finds the definition of one of the service's instances. The node is nil if there is none.
@@ -183,7 +180,7 @@ func (w *world) inside(outer *topology.Instance, digest string) (*scope, error) 
 	if s := w.inner[outer.ID]; s != nil || digest == "" {
 		return s, nil
 	}
-	template, err := w.planner.Catalog.Template(w.ctx, digest, nil)
+	template, err := w.from.templateOf(digest, nil)
 	if err != nil {
 		return nil, err
 	}

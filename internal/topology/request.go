@@ -108,7 +108,7 @@ type TaskKind string
 
 // The kinds of task.
 const (
-	// Rematch says that what it wants may have appeared.
+	// Rematch says that what it wants may have appeared. Any Instances have been made again.
 	Rematch TaskKind = "REMATCH"
 	// Going says that Instances, which it uses, are leaving.
 	Going TaskKind = "GOING"
@@ -116,7 +116,7 @@ const (
 	Vacate TaskKind = "VACATE"
 	// Pausing says that Instances are about to restart.
 	Pausing TaskKind = "PAUSING"
-	// Changed says that Instances have new values, have restarted or have been made again.
+	// Changed says that Instances have new values or have restarted.
 	Changed TaskKind = "CHANGED"
 	// Observed says that Instances, its own or others', have new attributes or health.
 	Observed TaskKind = "OBSERVED"
