@@ -51,7 +51,7 @@ func (b *builder) cutStale(d *draft) {
 			continue
 		}
 		copied := *r
-		c := &cut{Relationship: &copied, source: d}
+		c := &cut{Relationship: &copied}
 		last := b.disconnect(d.old, r, false, 0)
 		if last != 0 {
 			t.connections = append(t.connections, last)

@@ -62,7 +62,10 @@ func inOrderOfAddress(a, b topology.Difference) int {
 		return order
 	}
 	stays := func(d topology.Difference) int {
-		return -slices.Index([]topology.Action{topology.Forgets, topology.Deletes}, d.Action)
+		if d.Action == topology.Deletes || d.Action == topology.Forgets {
+			return 0
+		}
+		return 1
 	}
 	return cmp.Or(stays(a)-stays(b), cmp.Compare(a.Action, b.Action), cmp.Compare(a.Reason, b.Reason))
 }

@@ -35,8 +35,8 @@ func (p *pass) whyLost(path topology.NodePath, had, count int) string {
 	return fmt.Sprintf("the count goes from %d to %d", had, count)
 }
 
-// doomAt takes away the instances and selections at the addresses. A node that has been drafted anew
-// inside a replacement keeps what it has selected.
+// doomAt takes away the instances and selections at the addresses. An address that has been drafted
+// anew, inside a replacement, keeps what it has selected.
 func (p *pass) doomAt(addresses []topology.Address, reason string) error {
 	if err := p.stored.loadAt(addresses...); err != nil {
 		return err

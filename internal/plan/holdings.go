@@ -2,7 +2,6 @@ package plan
 
 import (
 	"cmp"
-	"hash/maphash"
 	"slices"
 
 	"example.com/inventory/internal/topology"
@@ -53,52 +52,6 @@ func (p *pass) holdingsAt(at topology.Place) (held topology.Holdings, trace []sl
 	return held, trace, err
 }
 
-// likeness is what decides the values of a new instance, or those of its capabilities, if none of
-// them is computed.
-type likeness struct {
-	node         *node
-	capabilities bool
-	given        uint64 // a hash
-}
-
-var likenessSeed = maphash.MakeSeed()
-
-// part appends the values that are given to the instance itself, or to its capabilities.
-func (g given) part(capabilities bool, to given) given {
-	for _, a := range g {
-		if capabilities == (a.Capability != "") {
-			to = append(to, a)
-		}
-	}
-	return to
-}
-
-// twin returns an earlier draft whose own values, or whose capabilities, the draft can share. If there
-// is none, it has the values worked out.
-func (p *pass) twin(d *draft, capabilities bool, work func() error) (*draft, error) {
-	if d.old != nil || d.Implementation != "" {
-		return nil, work()
-	}
-	const usual = 16
-	values := d.given.part(capabilities, make(given, 0, usual))
-	key := likeness{node: d.node, capabilities: capabilities}
-	for _, a := range values {
-		key.given = key.given<<1 ^ maphash.Comparable(likenessSeed, a)
-	}
-	if t := p.twins[key]; t != nil && slices.Equal(values, t.given.part(capabilities, make(given, 0, usual))) {
-		return t, nil
-	}
-	before := p.computed
-	err := work()
-	if len(p.twins) >= maxRemembered {
-		clear(p.twins)
-	}
-	if p.computed == before {
-		p.twins[key] = d
-	}
-	return nil, err
-}
-
 // hold stores those values of one of the draft's places that are known, and returns them all.
 func (p *pass) hold(d *draft, at topology.Place) (topology.Holdings, error) {
 	now, trace, err := p.holdingsAt(at)
@@ -119,7 +72,7 @@ func (p *pass) workOut(d *draft) error {
 		before := l.Holdings
 		now, err := p.hold(d, l.site().place)
 		if err == nil {
-			l.changes, err = d.contrast("", before, now), p.checkHooks(l)
+			l.changes, err = d.contrast(l.site().place, before, now), p.checkHooks(l)
 		}
 		if err != nil {
 			return err
@@ -133,9 +86,7 @@ func (p *pass) workOut(d *draft) error {
 
 func (p *pass) workOutInstance(d *draft) error {
 	note := func(at topology.Place, now topology.Holdings) {
-		if d.former() != nil {
-			d.changes = append(d.changes, d.contrast(prefixOf(at), d.heldBefore(at), now)...)
-		}
+		d.changes = append(d.changes, d.contrast(at, d.heldBefore(at), now)...)
 	}
 	settle := func(at topology.Place) error {
 		now, err := p.hold(d, at)
@@ -172,12 +123,12 @@ func (p *pass) workOutInstance(d *draft) error {
 }
 
 // contrast lists the properties that differ at one of the draft's places, and notes if attributes do.
-func (d *draft) contrast(prefix string, before, now topology.Holdings) []topology.ValueChange {
+func (d *draft) contrast(at topology.Place, before, now topology.Holdings) []topology.ValueChange {
 	if d.former() == nil {
 		return nil
 	}
 	d.observed = d.observed || d.old != nil && len(differences("", before.Attributes, now.Attributes)) > 0
-	return differences(prefix, before.Properties, now.Properties)
+	return differences(prefixOf(at), before.Properties, now.Properties)
 }
 
 // ownCapabilities gives the draft its own copy of each capability that its type has. Until then a

@@ -11,7 +11,6 @@ import (
 // cut is a stored relationship that goes while its source stays.
 type cut struct {
 	*topology.Relationship
-	source *draft
 	// removed is the step that deletes it.
 	removed step
 }
