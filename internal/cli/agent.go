@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
 	"path/filepath"
 	"strings"
 	"time"
@@ -47,7 +46,7 @@ They run on this machine, as this account, with no sandbox.`,
 		if err != nil {
 			return err
 		}
-		dir := cmp.Or(*work, filepath.Join(defaultDataDir()+"-agent", place.FolderName(a.agentEnvironment()), agentFolder(address)))
+		dir := cmp.Or(*work, filepath.Join(defaultDataDir()+"-agent", place.FolderName(cmp.Or(a.chosenEnvironment(), "default")), agentFolder(address)))
 		unlock, err := localdb.Lock(dir)
 		if errors.Is(err, localdb.ErrInUse) {
 			return fmt.Errorf("another agent works in %s: stop it, or choose another folder with --work", dir)
@@ -70,21 +69,16 @@ func agentFolder(address topology.Address) string {
 	return place.FolderName(strings.NewReplacer("/", ".", "[", ".", "]", "").Replace(address.String()))
 }
 
-func (a *app) agentEnvironment() string {
-	return cmp.Or(a.environment, os.Getenv("INVENTORY_ENV"), "default")
-}
-
 func (a *app) agentServers(urls []string, address topology.Address) (servers []operation.AgentServer, err error) {
 	if len(urls) == 0 {
-		urls = []string{cmp.Or(a.url, os.Getenv("INVENTORY_URL"))}
+		urls = []string{""}
 	}
 	for _, url := range urls {
-		config, err := chooseServer(url, strings.TrimSpace(os.Getenv("INVENTORY_TOKEN")), localServers)
+		c, err := a.clientOf(url)
 		if err != nil {
 			return nil, err
 		}
-		config.Environment = a.agentEnvironment()
-		servers = append(servers, agentServer{client.New(config), address.String()})
+		servers = append(servers, agentServer{c, address.String()})
 	}
 	return servers, nil
 }

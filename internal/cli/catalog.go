@@ -80,7 +80,7 @@ func (a *app) templateAddCommand() *cobra.Command {
 		Args:    cobra.ExactArgs(1),
 	}
 	sources := addSourceFlags(cmd)
-	cmd.Flags().BoolP("yes", "y", false, "ask no questions")
+	acceptYes(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		variables := client.Variables{}
 		warnings, err := sources.attach(cmd.Context(), args[0], variables)

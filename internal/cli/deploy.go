@@ -183,17 +183,6 @@ func (a *app) addCommand() *cobra.Command {
 	return cmd
 }
 
-// named passes a command's arguments on as the variables with these names.
-func named(names ...string) func(context.Context, []string) (client.Variables, error) {
-	return func(_ context.Context, args []string) (client.Variables, error) {
-		variables := client.Variables{}
-		for i, name := range names {
-			variables[name] = args[i]
-		}
-		return variables, nil
-	}
-}
-
 func (a *app) removeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "remove SERVICE NODE",

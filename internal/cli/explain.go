@@ -12,14 +12,11 @@ import (
 	"example.com/inventory/internal/topology"
 )
 
-const (
-	explainQuery client.Document = `query($service: String!, $address: String, $requirement: String, $template: ID, $entry: String,
+const explainQuery client.Document = `query($service: String!, $address: String, $requirement: String, $template: ID, $entry: String,
 			$files: [FileInput!], $inputTexts: [TextInput!], $inputFile: FileInput) {
 		result: explain(service: $service, address: $address, requirement: $requirement, template: $template, entry: $entry,
 			files: $files, inputTexts: $inputTexts, inputFile: $inputFile) {
 		address requirement met summary cypher parameters funnel { test fell left } misses { address test found } winners { address reason } } }`
-	checkQuery client.Document = `{ result: check { rule detail } }`
-)
 
 type explanation struct {
 	Address     string          `json:"address"`
@@ -108,34 +105,4 @@ func (a *app) explain(ctx context.Context, variables client.Variables, withCyphe
 			fmt.Fprintln(a.stderr, "There is no requirement to match.")
 		}
 	})
-}
-
-type violation struct {
-	Rule   string `json:"rule"`
-	Detail string `json:"detail"`
-}
-
-func (a *app) checkCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:     "check",
-		Short:   "Check the invariants of the stored graph",
-		Example: `  inventory check --env prod`,
-		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			violations, err := ask[[]violation](cmd.Context(), a, checkQuery, nil)
-			if err != nil {
-				return err
-			}
-			err = show(a, violations, func(s screen) {
-				s.align("", rowsOf("RULE,DETAIL", violations, func(v violation) row { return cells(v.Rule, v.Detail) }))
-				if len(violations) == 0 {
-					s.linef("The inventory is sound.")
-				}
-			})
-			if err == nil && len(violations) > 0 {
-				return errReported
-			}
-			return err
-		},
-	}
 }

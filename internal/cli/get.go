@@ -33,51 +33,11 @@ const (
 	typesInUseQuery   client.Document = `{ result: instanceTypes { name profile ancestors count } }`
 )
 
-// parent makes a command that only holds others.
-func parent(use, short string, children ...*cobra.Command) *cobra.Command {
-	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.ArbitraryArgs}
-	cmd.AddCommand(children...)
-	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		names := make([]string, len(children))
-		for i, child := range children {
-			names[i] = child.Name()
-		}
-		if len(args) > 0 {
-			return usagef("%q is not one of %s", args[0], strings.Join(names, ", "))
-		}
-		return usagef("say which of %s", strings.Join(names, ", "))
-	}
-	return cmd
-}
-
 func (a *app) getCommand() *cobra.Command {
 	templates := a.templateListCommand()
 	templates.Use, templates.Aliases, templates.Example = "templates", []string{"template"}, "  inventory get templates"
 	return parent("get", "List services, instances, relationships, runs and more",
 		a.getServices(), a.getInstances(), a.getRelationships(), a.getTotals(), a.getRuns(), a.getProblems(), templates, a.getTypes(), a.getEnvironments())
-}
-
-// listing makes a command that prints what fetch returns as a table. Its name is the first word of
-// use, and it passes fetch its one argument, if it takes and is given one.
-func listing[T any](a *app, use, short, header string, of func(T) row, fetch func(ctx context.Context, argument string) ([]T, error)) *cobra.Command {
-	name, argument, _ := strings.Cut(use, " ")
-	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs}
-	if strings.HasPrefix(argument, "[") {
-		cmd.Args = cobra.MaximumNArgs(1)
-	} else if argument != "" {
-		cmd.Args = cobra.ExactArgs(1)
-	}
-	if singular, ok := strings.CutSuffix(name, "s"); ok {
-		cmd.Aliases = []string{singular}
-	}
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		items, err := fetch(cmd.Context(), strings.Join(args, ""))
-		if err != nil {
-			return err
-		}
-		return showTable(a, header, items, of)
-	}
-	return cmd
 }
 
 type serviceSummary struct {

@@ -1,5 +1,5 @@
 // Package cli is the command line. It alone wires the other packages together. Every command but
-// validate, serve, agent, init, backup and restore is a client of the GraphQL API.
+// validate, serve, init, backup and restore is a client of the GraphQL API.
 package cli
 
 import (

@@ -86,7 +86,7 @@ func (a *app) notifyCommand() *cobra.Command {
 		Args:    cobra.ExactArgs(2),
 	}
 	given := cmd.Flags().StringArrayP("output", "o", nil, "set one of the notification's outputs: `NAME=VALUE`")
-	cmd.Flags().BoolP("yes", "y", false, "ask no questions")
+	acceptYes(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		outputs, err := textInputs("-o", *given)
 		if err != nil {
@@ -172,6 +172,6 @@ func (a *app) cancelCommand() *cobra.Command {
 			})
 		},
 	}
-	cmd.Flags().BoolP("yes", "y", false, "ask no questions")
+	acceptYes(cmd)
 	return cmd
 }
