@@ -6,11 +6,12 @@ import (
 	"example.com/inventory/internal/client"
 )
 
-const checkQuery client.Document = `{ result: check { rule detail } }`
+const checkQuery client.Document = `{ result: check { rule subject detail } }`
 
 type violation struct {
-	Rule   string `json:"rule"`
-	Detail string `json:"detail"`
+	Rule    string `json:"rule"`
+	Subject string `json:"subject"`
+	Detail  string `json:"detail"`
 }
 
 func (a *app) checkCommand() *cobra.Command {
@@ -25,7 +26,7 @@ func (a *app) checkCommand() *cobra.Command {
 				return err
 			}
 			err = show(a, violations, func(s screen) {
-				s.align("", rowsOf("RULE,DETAIL", violations, func(v violation) row { return cells(v.Rule, v.Detail) }))
+				s.align("", rowsOf("RULE,SUBJECT,DETAIL", violations, func(v violation) row { return cells(v.Rule, v.Subject, v.Detail) }))
 				if len(violations) == 0 {
 					s.linef("The inventory is sound.")
 				}

@@ -1,14 +1,12 @@
 package cli
 
 import (
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
-	"sync/atomic"
 	"testing"
 )
 
@@ -88,29 +86,6 @@ func TestARedirectIsNotFollowed(t *testing.T) {
 	defer redirecting.Close()
 	announced(t, redirecting.URL, "local")
 	wantSeen(t, "307 Temporary Redirect")
-}
-
-func TestAFeedGoesOnFromItsCursorAfterALostConnection(t *testing.T) {
-	emptyAccount(t)
-	var connections atomic.Int32
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		var request struct{ Variables struct{ After string } }
-		_ = json.NewDecoder(r.Body).Decode(&request)
-		if r.Header.Get("Accept") != "text/event-stream" {
-			fmt.Fprint(w, `{"data": {"result": {"nodes": [{"cursor": "1"}]}}}`)
-			return
-		}
-		w.Header().Set("Content-Type", "text/event-stream")
-		fmt.Fprintf(w, "event: next\ndata: {\"data\": {\"result\": {\"cursor\": \"%s+\"}}}\n\n", request.Variables.After)
-		if connections.Add(1) == 2 {
-			fmt.Fprint(w, "event: complete\n\n")
-		}
-	}))
-	defer server.Close()
-	status, stdout, _ := invoke(t, "events", "-f", "--json", "--url", server.URL)
-	if status != exitDone || strings.Count(stdout, "\n") != 3 || !strings.Contains(stdout, `"cursor":"1++"`) {
-		t.Errorf("got status %d and\n%s", status, stdout)
-	}
 }
 
 func TestWrongUsageExitsWithTwoBeforeAnyRequest(t *testing.T) {

@@ -16,6 +16,7 @@ const (
 
 	eventsQuery client.Document = `query($service: String, $address: String, $since: Time, $changes: Int, ` + paging + `) {
 		result: events(service: $service, address: $address, since: $since, newestFirst: true, ` + paged + `) { nodes ` + eventFields + pageFields + `} }`
+	lastEventQuery     client.Document = `{ result: events(newestFirst: true, first: 1) { nodes { cursor } } }`
 	eventsSubscription client.Document = `subscription($service: String, $address: String, $changes: Int, $after: String) {
 		result: events(service: $service, address: $address, after: $after) ` + eventFields + ` }`
 
@@ -82,6 +83,17 @@ func (a *app) showEvents(ctx context.Context, subject string, since moment, limi
 	if isAddress(subject) {
 		scope = "address"
 	}
+	// Should the list be empty, the feed starts from here, so that nothing falls between the two.
+	cursor := "0"
+	if follow {
+		last, err := ask[page[event]](ctx, a, lastEventQuery, nil)
+		if err != nil {
+			return err
+		}
+		if len(last.Nodes) > 0 {
+			cursor = last.Nodes[0].Cursor
+		}
+	}
 	events, err := list[event](ctx, a, eventsQuery, client.Variables{scope: optional(subject), "since": since.time, "changes": changesPerEvent}, limit)
 	if err != nil {
 		return err
@@ -94,7 +106,7 @@ func (a *app) showEvents(ctx context.Context, subject string, since moment, limi
 			}
 		})
 	}
-	variables := client.Variables{scope: optional(subject), "changes": changesPerEvent}
+	variables := client.Variables{scope: optional(subject), "changes": changesPerEvent, "after": cursor}
 	each := func(e event) string {
 		emit(a, e, e.draw)
 		return e.Cursor

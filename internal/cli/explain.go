@@ -16,12 +16,13 @@ const explainQuery client.Document = `query($service: String!, $address: String,
 			$files: [FileInput!], $inputTexts: [TextInput!], $inputFile: FileInput) {
 		result: explain(service: $service, address: $address, requirement: $requirement, template: $template, entry: $entry,
 			files: $files, inputTexts: $inputTexts, inputFile: $inputFile) {
-		address requirement met summary cypher parameters funnel { test fell left } misses { address test found } winners { address reason } } }`
+		address requirement met waits summary cypher parameters funnel { test fell left } misses { address test found } winners { address reason } } }`
 
 type explanation struct {
 	Address     string          `json:"address"`
 	Requirement string          `json:"requirement"`
 	Met         bool            `json:"met"`
+	Waits       bool            `json:"waits"`
 	Summary     string          `json:"summary"`
 	Cypher      string          `json:"cypher"`
 	Parameters  json.RawMessage `json:"parameters"`
@@ -51,6 +52,8 @@ func (e explanation) draw(s screen, withCypher bool) {
 	verdict := span{"cannot be met", red}
 	if e.Met {
 		verdict = span{"can be met", green}
+	} else if e.Waits {
+		verdict = span{"waits for a value", yellow}
 	}
 	s.line(span{e.Address + " " + e.Requirement + ": ", bold}, verdict)
 	s.linef("%s", e.Summary)

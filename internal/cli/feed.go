@@ -14,13 +14,19 @@ const (
 	// patience is how long a server that has gone away is waited for: time enough to restart one.
 	patience      = 2 * time.Minute
 	retryInterval = 500 * time.Millisecond
+	// A try that lasted this long had reached the server, even if its feed was silent.
+	reached = 3 * client.ConnectTimeout
 )
 
 // persist calls try again while the server is away. Try calls heard whenever the server answers.
 func (a *app) persist(ctx context.Context, try func(heard func()) error) error {
 	var lost time.Time
 	for {
+		began := time.Now()
 		err := try(func() { lost = time.Time{} })
+		if time.Since(began) > reached {
+			lost = time.Time{}
+		}
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}

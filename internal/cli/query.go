@@ -2,9 +2,10 @@ package cli
 
 import (
 	"encoding/json"
-	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/vektah/gqlparser/v2/ast"
+	"github.com/vektah/gqlparser/v2/parser"
 
 	"example.com/inventory/internal/client"
 )
@@ -36,7 +37,7 @@ A subscription prints a line for each item.`,
 		if err != nil {
 			return err
 		}
-		if strings.HasPrefix(strings.TrimSpace(string(document)), "subscription") {
+		if subscribes(string(document)) {
 			return untilInterrupted(c.Subscribe(cmd.Context(), client.Document(document), variables, func(response *client.Response) error {
 				return a.answered(response, json.NewEncoder(a.stdout).Encode(response))
 			}))
@@ -48,6 +49,12 @@ A subscription prints a line for each item.`,
 		return a.answered(response, a.printJSON(response))
 	}
 	return cmd
+}
+
+// subscribes reports whether a document is a subscription. What is wrong with one, the server says.
+func subscribes(document string) bool {
+	parsed, err := parser.ParseQuery(&ast.Source{Input: document})
+	return err == nil && len(parsed.Operations) == 1 && parsed.Operations[0].Operation == ast.Subscription
 }
 
 // answered ends a command that has printed a response.

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"os"
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
@@ -33,7 +32,7 @@ func (a *app) validateCommand() *cobra.Command {
 		Args:    cobra.ExactArgs(1),
 	}
 	sources := addSourceFlags(cmd)
-	inputs := cmd.Flags().String("inputs", "", "check the values in this YAML or JSON `FILE` too")
+	inputs := cmd.Flags().String("inputs", "", "check the values in this YAML or JSON `FILE` too, or - for standard input")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		options, err := sources.options()
 		if err != nil {
@@ -44,7 +43,7 @@ func (a *app) validateCommand() *cobra.Command {
 		defer debug.SetMemoryLimit(debug.SetMemoryLimit(1 << 30))
 		template, problems := loadTemplate(cmd.Context(), args[0], options)
 		if template != nil && *inputs != "" {
-			content, err := os.ReadFile(*inputs)
+			content, err := a.readFile(*inputs)
 			if err != nil {
 				return err
 			}

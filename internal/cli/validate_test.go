@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bytes"
 	"encoding/json"
 	"os"
 	"strings"
@@ -16,12 +15,6 @@ func TestValidate(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	validate := func(args string) (status int, stdout, stderr string) {
-		var out, problems bytes.Buffer
-		a := &app{stdout: &out, stderr: &problems}
-		status = a.execute(t.Context(), append([]string{"validate"}, strings.Fields(args)...))
-		return status, out.String(), problems.String()
-	}
 	for args, want := range map[string]struct {
 		status         int
 		stdout, stderr string
@@ -32,12 +25,12 @@ func TestValidate(t *testing.T) {
 		"absent.yaml":                    {1, "", "absent.yaml: error: no such file"},
 		"good.yaml --map nonsense":       {2, "", "URL_PREFIX=DIR"},
 	} {
-		if status, stdout, stderr := validate(args); status != want.status || stdout != want.stdout || !strings.Contains(stderr, want.stderr) {
+		if status, stdout, stderr := invoke(t, strings.Fields("validate "+args)...); status != want.status || stdout != want.stdout || !strings.Contains(stderr, want.stderr) {
 			t.Errorf("%s: got %d, %q and %q", args, status, stdout, stderr)
 		}
 	}
 	var got verdict
-	status, stdout, _ := validate("bad.yaml --json")
+	status, stdout, _ := invoke(t, "validate", "bad.yaml", "--json")
 	if err := json.Unmarshal([]byte(stdout), &got); err != nil || status != 1 || got.Valid || got.Diagnostics[0].Suggestion != "Compute" {
 		t.Errorf("got %d, %s and %v", status, stdout, err)
 	}

@@ -39,13 +39,14 @@ type Client struct {
 	http     http.Client
 }
 
-const connectTimeout = 10 * time.Second
+// ConnectTimeout bounds connecting, and again the TLS handshake.
+const ConnectTimeout = 10 * time.Second
 
 // New makes a client. It follows no redirect, so the token reaches only the server that was named.
 func New(config Config) *Client {
 	transport := &http.Transport{
-		DialContext:         (&net.Dialer{Timeout: connectTimeout}).DialContext,
-		TLSHandshakeTimeout: connectTimeout,
+		DialContext:         (&net.Dialer{Timeout: ConnectTimeout}).DialContext,
+		TLSHandshakeTimeout: ConnectTimeout,
 		DisableCompression:  config.Direct,
 	}
 	if !config.Direct {
@@ -70,7 +71,8 @@ func Decode[T any](r *Response) (data T, err error) {
 	if len(r.Errors) > 0 {
 		return data, r.Errors
 	}
-	return data, json.Unmarshal(r.Data, &data)
+	err = json.Unmarshal(r.Data, &data)
+	return data, err
 }
 
 // Do sends a query or a mutation, and returns its data or its errors.
@@ -120,7 +122,7 @@ func (c *Client) Subscribe(ctx context.Context, document Document, variables Var
 				return fmt.Errorf("%s sent an item that is not JSON: %.200q", c.endpoint, data)
 			}
 			if err := each(&response); err != nil {
-				return fmt.Errorf("%s sent an item that is not JSON: %.200q", c.endpoint, data)
+				return err
 			}
 		}
 	}
