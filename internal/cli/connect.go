@@ -64,7 +64,7 @@ func defaultServer(running []localServer, token string) (localServer, error) {
 	case len(running) == 0 && token != "":
 		return localServer{URL: "http://" + defaultListen}, nil
 	case len(running) == 0:
-		return localServer{}, errors.New("this account runs no server here; start one with `inventory serve`, or set INVENTORY_URL and INVENTORY_TOKEN")
+		return localServer{}, errors.New("this account runs no server here, or it is still starting; start one with `inventory serve`, or set INVENTORY_URL and INVENTORY_TOKEN")
 	}
 	urls := make([]string, len(running))
 	for i, server := range running {

@@ -44,6 +44,7 @@ func (d *databaseFlags) open(ctx context.Context, cfg *store.Config, log *slog.L
 		cfg.Database = d.name
 	} else if access, err = localdb.Running(d.builtInDir()); errors.Is(err, localdb.ErrNotRunning) {
 		d.builtIn.Dir, d.builtIn.Log = d.builtInDir(), log
+		log.Info("starting the built-in Neo4j")
 		db, err := localdb.Start(ctx, d.builtIn)
 		if err != nil {
 			return nil, nil, err

@@ -30,7 +30,8 @@ beforeEach(async () => {
 });
 
 afterEach(async () => {
-  server.hold(false);
+  server.control("hold", false);
+  server.control("fail", false);
   await page.close();
   expect(faults).toEqual([]);
 });
@@ -39,6 +40,7 @@ const run = (...args: string[]) => server.run(env, ...args);
 const button = (name: string) => page.getByRole("button", { name, exact: true });
 const link = (name: string) => page.getByRole("link", { name, exact: true });
 const dialog = () => page.getByRole("dialog");
+const panel = () => page.locator("aside.panel");
 const shows = (where: Locator, text: string | RegExp) => expect.poll(() => where.innerText()).toMatch(text);
 
 async function signIn(view: string, query = "", token: string = server.token) {
@@ -52,22 +54,33 @@ async function apply(planned: string) {
   await button("Apply").click();
 }
 
+/** Presses Apply, and waits for the run that it starts. */
+async function carryOut(planned: string, title: string) {
+  await apply(planned);
+  await shows(page.getByRole("status", { name: "Run" }), new RegExp(`succeeded\\s+${title}`));
+}
+
+async function openShop(query = "service=shop") {
+  await run("deploy", "shop", "shop.yaml", "-i", "cpus=1");
+  await signIn("topology", query);
+}
+
 test("a template is added, deployed from its form, scaled and undeployed, and the graph follows", async () => {
   await signIn("catalog");
   await button("Add a template").click();
   await page
     .getByLabel("Choose files")
-    .setInputFiles(["shop.yaml", "types.yaml", "start.sh"].map((name) => join(server.dir, name)));
+    .setInputFiles(["shop.yaml", "types.yaml", "step.sh"].map((name) => join(server.dir, name)));
   await button("Add").click();
   await page.getByRole("heading", { name: "shop" }).waitFor();
   await button("Deploy").click();
   expect(await page.getByLabel("replicas").inputValue()).toBe("2");
   await page.getByLabel("cpus").fill("2");
-  server.hold(true);
+  server.control("hold", true);
   await button("Show plan").click();
   await apply("2 to create");
   await shows(button("shop/web ×2"), "2 starting");
-  server.hold(false);
+  server.control("hold", false);
   await shows(page.getByRole("status", { name: "Run" }), "succeeded");
 
   await button("Scale web").click();
@@ -82,6 +95,73 @@ test("a template is added, deployed from its form, scaled and undeployed, and th
   await button("Undeploy").click();
   await apply("5 to delete");
   await page.getByText("shop has no instances").waitFor();
+});
+
+test("a service is updated and rolled back, and a node is removed", async () => {
+  await openShop();
+  await button("Update").click();
+  await page.getByLabel("greeting").fill("welcome");
+  await button("Show plan").click();
+  await carryOut("2 to restart", "update shop");
+  await shows(panel(), /greeting\s+welcome/);
+
+  await button("Roll back").click();
+  await carryOut("2 to restart", "rollback shop");
+  await shows(panel(), /greeting\s+hello/);
+
+  await button("Remove web").click();
+  await carryOut("2 to delete", "remove shop");
+  await page.getByText("shop has no instances").waitFor();
+});
+
+test("a refresh finds what is unwell, and healing mends it", async () => {
+  await openShop();
+  server.control("fail", true);
+  await button("Refresh").click();
+  await carryOut("No instance is made", "refresh shop");
+  await shows(button("shop/web ×2"), "2 unhealthy");
+
+  server.control("fail", false);
+  await button("shop/web ×2").click();
+  await button("shop/web[1]").click();
+  await button("Heal").click();
+  await carryOut("1 to replace", "heal shop");
+  await shows(panel().locator("header"), "started");
+  await shows(button("shop/web[0]"), "unhealthy");
+});
+
+test("workflows are run, with inputs and without", async () => {
+  await openShop();
+  await button("Run resize").click();
+  await page.getByLabel("size", { exact: true }).fill("3");
+  await button("Show plan").click();
+  await carryOut("step", "workflow shop");
+  await button("shop/web ×3").waitFor();
+
+  await button("Run inspect").click();
+  await apply("No instance is made");
+  await dialog().waitFor({ state: "detached" });
+  await link("Steps and logs").click();
+  await shows(page.getByRole("log"), "check from shop/web[2]");
+});
+
+test("a host is cordoned, uncordoned, drained and forgotten", async () => {
+  await openShop("instance=platform/east[0]");
+  await button("Cordon").click();
+  await carryOut("1 to modify", "cordon platform");
+  await shows(panel().locator("header"), "cordoned");
+  await button("Uncordon").click();
+  await carryOut("1 to modify", "uncordon platform");
+  await shows(panel(), /started.*Dependents/is);
+
+  await button("Drain").click();
+  await carryOut("affects shop", "drain platform");
+  await expect.poll(() => panel().innerText()).not.toMatch(/Dependents/i);
+
+  await button("Forget").click();
+  await carryOut("1 to forget", "forget platform");
+  await shows(panel(), "There is no platform/east[0]");
+  await button("platform/east[1]").waitFor();
 });
 
 test("a failed match is drawn as a funnel, and stores nothing", async () => {
@@ -118,7 +198,7 @@ test("a change made elsewhere appears, with capacity, impact and history", async
 
 test("a run's log is live and is text, and the run can be cancelled and resumed", async () => {
   const markup = "<b>bold</b>";
-  server.hold(true);
+  server.control("hold", true);
   await run("deploy", "shop", "shop.yaml", "-i", "cpus=1", "-i", `greeting=${markup}`, "--no-wait");
   await signIn("runs");
   await shows(page.getByRole("log"), `${markup} from shop/web[1]`);
@@ -127,7 +207,7 @@ test("a run's log is live and is text, and the run can be cancelled and resumed"
   await button("Cancel run").click();
   await dialog().getByRole("button", { name: "Cancel run" }).click();
   await button("Resume").click();
-  server.hold(false);
+  server.control("hold", false);
   await button("Apply").click();
   await button("shop/web[0] start, succeeded").waitFor();
 });

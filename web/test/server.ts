@@ -25,8 +25,11 @@ export async function startServer() {
   const dir = mkdtempSync(join(tmpdir(), "inventory-console-"));
   const control = join(dir, "control");
   mkdirSync(control);
-  for (const name of ["types.yaml", "platform.yaml", "shop.yaml", "start.sh"]) {
-    writeFileSync(join(dir, name), readFileSync(join(import.meta.dirname, name), "utf8").replace("@CONTROL@", control));
+  for (const name of ["types.yaml", "platform.yaml", "shop.yaml", "step.sh"]) {
+    writeFileSync(
+      join(dir, name),
+      readFileSync(join(import.meta.dirname, name), "utf8").replaceAll("@CONTROL@", control),
+    );
   }
   const listen = `127.0.0.1:${await freePort()}`;
   const [url, token] = [`http://${listen}`, randomUUID()];
@@ -55,9 +58,9 @@ export async function startServer() {
       const settings = { INVENTORY_URL: url, INVENTORY_TOKEN: token, INVENTORY_ENV: env };
       return (await promisify(execFile)(binary, args, { cwd: dir, env: { ...process.env, ...settings } })).stdout;
     },
-    /** Makes every start operation wait, or lets them go on. */
-    hold: (held: boolean) =>
-      held ? writeFileSync(join(control, "hold"), "") : rmSync(join(control, "hold"), { force: true }),
+    /** Makes every operation wait or fail, or lets them go on. */
+    control: (order: "hold" | "fail", given: boolean) =>
+      given ? writeFileSync(join(control, order), "") : rmSync(join(control, order), { force: true }),
     async stop() {
       child.kill();
       await ended;

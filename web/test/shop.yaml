@@ -16,3 +16,15 @@ service_template:
             node: Host
             node_filter: { $equal: [{ $get_property: [SELF, TARGET, zone] }, east] }
             allocation: { cpus: { $get_input: cpus } }
+  workflows:
+    inspect:
+      steps:
+        webs: { target: web, activities: [{ call_operation: Lifecycle.check }] }
+    resize:
+      inputs:
+        size: { type: integer }
+      steps:
+        webs:
+          target: web
+          activities:
+            - delegate: { workflow: scale, inputs: { count: { $get_input: size } } }

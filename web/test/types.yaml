@@ -5,6 +5,7 @@ interface_types:
   Lifecycle:
     operations:
       start: { description: Starts it. }
+      check: { description: Fails while the test says that it is unwell. }
 capability_types:
   Compute:
     properties:
@@ -27,7 +28,8 @@ node_types:
       Lifecycle:
         type: Lifecycle
         operations:
+          check: step.sh
           start:
-            implementation: start.sh
+            implementation: step.sh
             inputs:
               GREETING: { type: string, value: { $get_property: [SELF, greeting] } }

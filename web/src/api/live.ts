@@ -36,10 +36,13 @@ export async function persist(signal: AbortSignal, work: () => Promise<void>, fa
   }
 }
 
+/** One answer that was held up must not leave the page behind for long. */
+const longestPause = 3000;
+
 let stale = false;
 let refreshing = false;
 
-/** Asks again for all that is shown. A burst of calls keeps the server busy a quarter of the time at most. */
+/** Asks again for all that is shown. In a burst of calls it rests three times as long as the answers took. */
 export async function refresh() {
   stale = true;
   if (refreshing) return;
@@ -49,7 +52,7 @@ export async function refresh() {
     stale = cache.isFetching() > 0;
     const start = performance.now();
     await cache.invalidateQueries({ refetchType: document.hidden ? "none" : "active" }, { cancelRefetch: false });
-    await pause(Math.max(200, 3 * (performance.now() - start)));
+    await pause(Math.min(longestPause, Math.max(200, 3 * (performance.now() - start))));
   }
   refreshing = false;
 }

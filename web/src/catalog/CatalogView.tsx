@@ -13,6 +13,7 @@ import { Dialog, useDialog } from "../ui/Dialog";
 import { onSubmit } from "../ui/form";
 import { moment } from "../ui/format";
 import { Answered, Empty } from "../ui/Notice";
+import { SearchBox } from "../ui/Search";
 import { Rest } from "../ui/Values";
 import { TemplateDetail } from "./TemplateDetail";
 
@@ -61,13 +62,7 @@ export function CatalogView() {
           <main className="split">
             <aside className="side">
               <search className="filters">
-                <input
-                  type="search"
-                  aria-label="Search templates"
-                  placeholder="Search templates  /"
-                  value={search}
-                  onChange={(event) => setSearch(event.target.value)}
-                />
+                <SearchBox label="Search templates" value={search} set={setSearch} />
                 {add}
               </search>
               <nav className="list" aria-label="Templates">

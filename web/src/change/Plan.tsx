@@ -57,9 +57,23 @@ export function Plan({ change: { plan, warnings } }: { change: ChangeFragment })
           {note}
         </p>
       ))}
+      <PlanDifferences of={plan} />
+    </section>
+  );
+}
+
+/** The differences that were read of a plan, and how many more it has. */
+export function PlanDifferences({
+  of: plan,
+}: {
+  of: { differences: DifferenceFragment[]; summary: { count: number }[] };
+}) {
+  return (
+    <>
+      {" "}
       <Differences of={plan.differences} />
       <Rest shown={plan.differences.length} total={plan.summary.reduce((sum, { count }) => sum + count, 0)} />
-    </section>
+    </>
   );
 }
 

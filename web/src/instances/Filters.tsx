@@ -1,5 +1,5 @@
 import { go, useRoute } from "../route";
-import { words } from "../ui/format";
+import { SearchBox, StateChoice } from "../ui/Search";
 import type { State } from "../ui/Status";
 
 export const filterStates = [
@@ -19,24 +19,11 @@ export const filterStates = [
 
 /** The search, state and type in the route. */
 export function Filters({ types }: { types: string[] }) {
-  const { search = "", state = "", type = "" } = useRoute();
+  const { search, type = "" } = useRoute();
   return (
     <search className="filters">
-      <input
-        type="search"
-        aria-label="Search instances"
-        placeholder="Search instances  /"
-        value={search}
-        onChange={(event) => go({ search: event.target.value }, "replace")}
-      />
-      <select aria-label="State" value={state} onChange={(event) => go({ state: event.target.value })}>
-        <option value="">Any state</option>
-        {filterStates.map((name) => (
-          <option key={name} value={name}>
-            {words(name)}
-          </option>
-        ))}
-      </select>
+      <SearchBox label="Search instances" value={search} set={(search) => go({ search }, "replace")} />
+      <StateChoice among={filterStates} />
       <select aria-label="Type" value={type} onChange={(event) => go({ type: event.target.value })}>
         <option value="">Any type</option>
         {types.map((name) => (

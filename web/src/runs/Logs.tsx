@@ -1,4 +1,4 @@
-import { useEffect, useRef, useState } from "react";
+import { memo, useEffect, useRef, useState } from "react";
 import { follow } from "../api/client";
 import { graphql } from "../api/generated";
 import type { LogsSubscription } from "../api/generated/graphql";
@@ -20,6 +20,8 @@ const LogFeed = graphql(`
 type Entry = LogsSubscription["logs"];
 
 const maxEntries = 2000;
+/** Entries that arrive within this many milliseconds are drawn together. */
+const batch = 200;
 
 /** Colour codes would show as noise. */
 const plain = (text: string) => text.replace(/\x1b\[[0-9;?]*[A-Za-z]/g, "").trimEnd();
@@ -30,11 +32,15 @@ function useLog(run: string, step: number | undefined, underWay: boolean): Entry
   const received = useRef<Entry[]>([]).current;
   useEffect(() => {
     const controller = new AbortController();
-    let frame = 0;
+    let due = false;
     const take = ({ logs }: LogsSubscription) => {
       if (received.push(logs) > 2 * maxEntries) received.splice(0, maxEntries);
-      cancelAnimationFrame(frame);
-      frame = requestAnimationFrame(() => setShown(received.slice(-maxEntries)));
+      if (due) return;
+      due = true;
+      setTimeout(() => {
+        due = false;
+        setShown(received.slice(-maxEntries));
+      }, batch);
     };
     void persist(controller.signal, () =>
       follow(LogFeed, { run, step, after: received.at(-1)?.cursor }, controller.signal, take),
@@ -56,16 +62,22 @@ export function Logs({ run, step, underWay }: { run: string; step?: number; unde
             These are the last {number(maxEntries)} entries. <code>inventory logs</code> prints all.
           </p>
         )}
-        {entries.map(({ cursor, at, address, operation, text }) => (
-          <p key={cursor}>
-            <span className="muted">{moment(at)}</span>{" "}
-            <span className="source">
-              {address} {operation}
-            </span>{" "}
-            <span>{plain(text)}</span>
-          </p>
+        {entries.map((entry) => (
+          <Line key={entry.cursor} of={entry} />
         ))}
       </div>
     </div>
   );
 }
+
+const Line = memo(function Line({ of: { at, address, operation, text } }: { of: Entry }) {
+  return (
+    <p>
+      <span className="muted">{moment(at)}</span>{" "}
+      <span className="source">
+        {address} {operation}
+      </span>{" "}
+      <span>{plain(text)}</span>
+    </p>
+  );
+});

@@ -6,14 +6,14 @@ import { graphql } from "../api/generated";
 import type { RunDetailQuery, StepFragment } from "../api/generated/graphql";
 import { refresh } from "../api/live";
 import { ChangeButton } from "../change/ChangeDialog";
-import { Differences } from "../change/Plan";
+import { PlanDifferences } from "../change/Plan";
 import { resume } from "../change/requests";
 import { linkTo } from "../route";
 import { Dialog, useDialog } from "../ui/Dialog";
 import { duration, moment } from "../ui/format";
 import { Answered, Empty, Failure } from "../ui/Notice";
 import { Badge } from "../ui/Status";
-import { Rest, Section, Values } from "../ui/Values";
+import { Section, Values } from "../ui/Values";
 import { Logs } from "./Logs";
 import { Progress } from "./RunBanner";
 import { isUnderWay, titleOf } from "./RunLink";
@@ -138,8 +138,7 @@ function Details({ run }: { run: NonNullable<RunDetailQuery["run"]> }) {
       )}
       {plan && plan.differences.length > 0 && (
         <Section title="Plan">
-          <Differences of={plan.differences} />
-          <Rest shown={plan.differences.length} total={plan.summary.reduce((sum, { count }) => sum + count, 0)} />
+          <PlanDifferences of={plan} />
         </Section>
       )}
     </>

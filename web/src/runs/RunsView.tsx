@@ -4,8 +4,8 @@ import { graphql } from "../api/generated";
 import type { RunState } from "../api/generated/graphql";
 import { go, linkTo, useRoute } from "../route";
 import { useSettled } from "../ui/form";
-import { words } from "../ui/format";
 import { Answered, Empty } from "../ui/Notice";
+import { SearchBox, StateChoice } from "../ui/Search";
 import { RunDetail } from "./RunDetail";
 import { isUnderWay, RunLink } from "./RunLink";
 
@@ -39,21 +39,8 @@ export function RunsView() {
     <main className="split">
       <aside className="side">
         <search className="filters">
-          <input
-            type="search"
-            aria-label="Service"
-            placeholder="A service's name  /"
-            value={route.service ?? ""}
-            onChange={(event) => go({ service: event.target.value }, "replace")}
-          />
-          <select aria-label="State" value={route.state ?? ""} onChange={(event) => go({ state: event.target.value })}>
-            <option value="">Any state</option>
-            {states.map((state) => (
-              <option key={state} value={state}>
-                {words(state)}
-              </option>
-            ))}
-          </select>
+          <SearchBox label="A service's name" value={route.service} set={(service) => go({ service }, "replace")} />
+          <StateChoice among={states} />
         </search>
         <Answered query={query}>
           {({ runs }) => (

@@ -54,6 +54,10 @@ function Drawing({ graph, lit }: Props) {
   );
   const edges = useMemo(() => toEdges(picture.links, places, nodes, chosen), [picture, places, nodes, chosen]);
   const { fit, release } = useFit(bounds, `${service} ${open}`);
+  const zoom = (step: typeof flow.zoomIn) => {
+    release();
+    void step({ duration: 150 });
+  };
   useKeys({ f: fit });
   return (
     <ReactFlow
@@ -76,24 +80,10 @@ function Drawing({ graph, lit }: Props) {
     >
       <Background gap={22} />
       <Panel position="bottom-left" className="zoom">
-        <button
-          className="icon"
-          title="Zoom in"
-          onClick={() => {
-            release();
-            void flow.zoomIn({ duration: 150 });
-          }}
-        >
+        <button className="icon" title="Zoom in" onClick={() => zoom(flow.zoomIn)}>
           <Plus />
         </button>
-        <button
-          className="icon"
-          title="Zoom out"
-          onClick={() => {
-            release();
-            void flow.zoomOut({ duration: 150 });
-          }}
-        >
+        <button className="icon" title="Zoom out" onClick={() => zoom(flow.zoomOut)}>
           <Minus />
         </button>
         <button className="icon" title="Fit to the window" onClick={fit}>

@@ -47,6 +47,7 @@ const EventAt = graphql(`
 const PastValues = graphql(`
   query PastValues($service: String!, $at: String!) {
     topology(service: $service, atCursor: $at) {
+      truncated
       nodes {
         address
         type
@@ -142,6 +143,8 @@ function PastInstance({ address, at }: { address: string; at: string }) {
                   <>
                     <Badge state={conditionOf(instance)} /> {instance.type}
                   </>
+                ) : topology.truncated ? (
+                  "Its service is too large for its past values to be read here."
                 ) : (
                   "It did not exist at this moment."
                 )}

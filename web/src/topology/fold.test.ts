@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { fold, withDependents, type Box, type Graph } from "./fold";
-import { layout, type Rect } from "./layout";
+import { layout, withoutShortcuts, type Rect } from "./layout";
 
 type Edge = [source: string, kind: Graph["edges"][number]["kind"], target: string];
 
@@ -90,4 +90,13 @@ test.each([
     const rects = siblings.map((box) => places.get(box)!);
     expect(rects.filter((a) => rects.some((b) => a !== b && overlap(a, b)))).toEqual([]);
   }
+});
+
+test("services that each use all before them are ranked as a chain, each above what it uses", () => {
+  const tower = services.slice(0, 20);
+  const edges = tower.flatMap((source, i) => tower.slice(0, i).map((target): Edge => [source, "DEPENDS_ON", target]));
+  const picture = fold(graphOf(tower, edges), new Set());
+  expect(withoutShortcuts(picture.links.map((link) => [link.source, link.target]))).toHaveLength(19);
+  const { places } = layout(picture);
+  expect(picture.links.filter((link) => places.get(link.source)!.y >= places.get(link.target)!.y)).toEqual([]);
 });

@@ -24,6 +24,8 @@ const rankGap = 58;
 const maxRank = 7;
 /** Past this many links among the children of one box, they are packed instead of ranked. */
 const maxRankedLinks = 300;
+/** Past this many, ranking passes over the links that others imply. */
+const maxRoutedLinks = 40;
 
 type Pair = [source: Box, target: Box];
 
@@ -106,7 +108,9 @@ function rank(boxes: Box[], pairs: Pair[], rectOf: (box: Box) => Rect, spacing: 
     edgesep: leaf.width / 3,
   });
   for (const box of boxes) graph.setNode(box.id, { ...rectOf(box) });
-  for (const [source, target] of pairs) graph.setEdge(source.id, target.id, {});
+  for (const [source, target] of pairs.length > maxRoutedLinks ? withoutShortcuts(pairs) : pairs) {
+    graph.setEdge(source.id, target.id, {});
+  }
   dagre.layout(graph);
   for (const box of boxes) {
     const centre: Rect = graph.node(box.id);
@@ -123,6 +127,19 @@ function rank(boxes: Box[], pairs: Pair[], rectOf: (box: Box) => Rect, spacing: 
   const bounds = boundsOf(rects);
   shift(rects, -bounds.x, -bounds.y);
   return { ...bounds, x: 0, y: 0 };
+}
+
+/** Drops each link that a longer way implies. Dagre's time goes into those, since it routes them through every rank. */
+export function withoutShortcuts(pairs: Pair[]): Pair[] {
+  const outgoing = groupBy(pairs, ([source]) => source.id);
+  const kept = new Set(pairs);
+  for (const pair of pairs) {
+    kept.delete(pair);
+    const reached = new Set([pair[0]]);
+    for (const box of reached) for (const next of outgoing.get(box.id) ?? []) if (kept.has(next)) reached.add(next[1]);
+    if (!reached.has(pair[1])) kept.add(pair);
+  }
+  return [...kept];
 }
 
 /** Stacks the ranks, each packed into rows and centred. */
