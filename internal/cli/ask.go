@@ -31,7 +31,9 @@ func find[T any](ctx context.Context, a *app, what string, document client.Docum
 }
 
 const (
-	pageSize   = 1000
+	pageSize = 1000
+	// maxEntries is the most that the server gives of a list that has no pages.
+	maxEntries = 1_000_000
 	pageFields = ` pageInfo { hasNextPage endCursor } `
 )
 

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"crypto/rand"
+	"log/slog"
 	"path/filepath"
 	"testing"
 
@@ -43,7 +44,7 @@ func TestABackupMovesAnInventoryToAnotherDatabase(t *testing.T) {
 	expect(exitFailed, "copy the key file", "restore", file, "--data", target.data)
 	expect(exitFailed, "overwrites nothing", "restore", file, "--key-file", keyFile, "--neo4j-uri", external.URI)
 
-	moved, stop, err := target.open(ctx, &store.Config{Keys: keys}, nil)
+	moved, stop, err := target.open(ctx, &store.Config{Keys: keys}, slog.New(slog.DiscardHandler))
 	require.NoError(t, err)
 	defer stop()
 	expect(exitDone, name, "restore", file, "--data", target.data, "--key-file", keyFile)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"example.com/inventory/graph"
 	"example.com/inventory/internal/client"
 )
 
@@ -198,10 +199,10 @@ func (a *app) templateTypesCommand() *cobra.Command {
 			if err != nil {
 				return nil, err
 			}
-			template, err := ask[struct{ Types []typeView }](ctx, a, templateTypesQuery, client.Variables{"id": id, "kind": optional(strings.ToUpper(kind))})
+			template, err := ask[struct{ Types []typeView }](ctx, a, templateTypesQuery, client.Variables{"id": id, "kind": optional(kind)})
 			return template.Types, err
 		})
 	cmd.Example = `  inventory template types shop --kind node`
-	cmd.Flags().StringVar(&kind, "kind", "", "only one `KIND`: node, capability, relationship, data, interface, artifact, group or policy")
+	addChoice(cmd, &kind, "kind", "only one `KIND`", graph.AllTypeKind)
 	return cmd
 }

@@ -95,6 +95,7 @@ func TestWrongUsageExitsWithTwoBeforeAnyRequest(t *testing.T) {
 		"scale shop web", "scale shop web many", "scale shop web +1", "scale shop web -1", "scale shop web 2 --remove 1",
 		"scale shop web 2 --max-unavailable 0", "undeploy", "import dc hosts.csv --type Host", "validate a.yaml --map nofolder",
 		"get instances --where zone", "tree --at yesterday", "notify a/b[0] I.n -o x", "grant shop", "export", "template",
+		"get runs --state done", "token create ci --role boss", "tree --at 1h --type Host",
 	} {
 		if status, stdout, stderr := invoke(t, strings.Fields(line)...); status != exitUsage || stdout != "" || !strings.Contains(stderr, "--help") {
 			t.Errorf("%s: got status %d, %q and %q", line, status, stdout, stderr)

@@ -100,7 +100,7 @@ func (a *app) showEvents(ctx context.Context, subject string, since moment, limi
 	}
 	slices.Reverse(events)
 	if !follow {
-		return show(a, events, func(s screen) {
+		return showList(a, events, func(s screen) {
 			for _, e := range events {
 				e.draw(s)
 			}

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"example.com/inventory/graph"
 )
 
 // instanceFilter is the API's InstanceFilter.
@@ -40,7 +42,7 @@ func addFilterFlags(cmd *cobra.Command) *filterFlags {
 	flags := cmd.Flags()
 	flags.StringVar(&f.Node, "node", "", "only instances of the node template with this `NAME`")
 	flags.StringVar(&f.Type, "type", "", "only instances of this `TYPE`, or of one derived from it")
-	flags.StringVar(&f.State, "state", "", "only instances in this `STATE`")
+	addChoice(cmd, &f.State, "state", "only instances in this `STATE`", graph.AllInstanceState)
 	flags.StringVar(&f.Search, "search", "", "only instances whose address or type contains `TEXT`")
 	flags.StringArrayVar(&f.where, "where", nil, "only instances that pass a `TEST` such as zone=east or 'host.memory>=2 GB' (= != < <= > >= ~)")
 	flags.StringArrayVar(&f.free, "free", nil, "as --where, but the `TEST` is of capacity that is not allocated")
@@ -52,7 +54,6 @@ func addFilterFlags(cmd *cobra.Command) *filterFlags {
 
 func (f *filterFlags) build() (instanceFilter, error) {
 	filter := f.instanceFilter
-	filter.State = strings.ToUpper(filter.State)
 	if f.unhealthy {
 		filter.Healthy = new(false)
 	}
@@ -91,14 +92,6 @@ func parseTest(test string) (filter valueFilter, negated bool, err error) {
 		}
 	}
 	return nil, false, usagef("%q is not a test such as zone=east or 'host.cpus>=4'", test)
-}
-
-// splitKey reads "name" or "capability.name".
-func splitKey(key string) (capability *string, name string) {
-	if first, rest, ok := strings.Cut(key, "."); ok {
-		return &first, rest
-	}
-	return nil, key
 }
 
 // isAddress tells an instance's address from a service's name.

@@ -3,11 +3,13 @@ package cli
 import (
 	"context"
 	"encoding/json"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"example.com/inventory/graph"
 	"example.com/inventory/internal/client"
 )
 
@@ -61,10 +63,10 @@ func (a *app) getServices() *cobra.Command {
 	var state string
 	cmd := listing(a, "services", "List services", "NAME,STATE,INSTANCES,REVISION,TEMPLATE", serviceSummary.row,
 		func(ctx context.Context, _ string) ([]serviceSummary, error) {
-			return list[serviceSummary](ctx, a, servicesQuery, client.Variables{"state": optional(strings.ToUpper(state))}, 0)
+			return list[serviceSummary](ctx, a, servicesQuery, client.Variables{"state": optional(state)}, 0)
 		})
 	cmd.Example = `  inventory get services --state degraded`
-	cmd.Flags().StringVar(&state, "state", "", "only services in this `STATE`")
+	addChoice(cmd, &state, "state", "only services in this `STATE`", graph.AllServiceState)
 	return cmd
 }
 
@@ -111,22 +113,23 @@ func (i instanceSummary) row() row {
 	return append(cells(i.Address, i.Type), statusSpan(i.State, i.Healthy, i.Cordoned)).with(i.Host.Address)
 }
 
-// value is the attribute or the property that a key such as zone or host.cpus names.
-func (i instanceSummary) value(key string) json.RawMessage {
-	capability, name := splitKey(key)
-	properties, attributes := i.Properties, i.Attributes
-	if capability != nil {
-		properties, attributes = nil, nil
-		for _, c := range i.Capabilities {
-			if c.Name == *capability {
-				properties, attributes = c.Properties, c.Attributes
-			}
+// value is what a key such as zone, host.cpus or free.host.cpus names. An attribute comes before a property.
+func (i instanceSummary) value(text string) json.RawMessage {
+	key, holder := parseValueKey(text), capabilityView{Properties: i.Properties, Attributes: i.Attributes}
+	if key.Capability != nil {
+		at := slices.IndexFunc(i.Capabilities, func(c capabilityView) bool { return c.Name == *key.Capability })
+		if at < 0 {
+			return nil
 		}
+		holder = i.Capabilities[at]
 	}
-	if value, ok := attributes[name]; ok {
+	if key.Available != "" {
+		return holder.Available[key.Available]
+	}
+	if value, ok := holder.Attributes[key.Value]; ok {
 		return value
 	}
-	return properties[name]
+	return holder.Properties[key.Value]
 }
 
 func (a *app) getInstances() *cobra.Command {
@@ -140,7 +143,7 @@ func (a *app) getInstances() *cobra.Command {
 		Args: cobra.MaximumNArgs(1),
 	}
 	filter := addFilterFlags(cmd)
-	shown := cmd.Flags().StringSlice("show", nil, "add a column for each of these `KEYS`, such as zone or host.cpus")
+	shown := cmd.Flags().StringSlice("show", nil, "add a column for each of these `KEYS`, such as zone, host.cpus or free.host.cpus")
 	sortBy := cmd.Flags().String("sort", "", "sort by a `KEY`; with a minus before it, the greatest first")
 	limit := cmd.Flags().Int("limit", 0, "list at most `N`")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -208,10 +211,10 @@ func (a *app) getRuns() *cobra.Command {
 	var limit int
 	cmd := listing(a, "runs [SERVICE]", "List runs, newest first", "ID,SERVICE,CHANGE,STATE,STEPS,ACCEPTED,TOOK,BY", runView.row,
 		func(ctx context.Context, service string) ([]runView, error) {
-			return list[runView](ctx, a, runsQuery, client.Variables{"service": optional(service), "state": optional(strings.ToUpper(state))}, limit)
+			return list[runView](ctx, a, runsQuery, client.Variables{"service": optional(service), "state": optional(state)}, limit)
 		})
 	cmd.Example = `  inventory get runs shop --state failed`
-	cmd.Flags().StringVar(&state, "state", "", "only runs in this `STATE`")
+	addChoice(cmd, &state, "state", "only runs in this `STATE`", graph.AllRunState)
 	cmd.Flags().IntVar(&limit, "limit", 50, "list at most `N`; 0 lists all")
 	return cmd
 }

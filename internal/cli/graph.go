@@ -45,6 +45,9 @@ func (a *app) readTopology(ctx context.Context, f *topologyFlags, service string
 	}
 	variables := client.Variables{"service": optional(service), "at": f.at.time, "limit": maxTopology, "values": withValues}
 	if !where.empty() {
+		if f.at.time != nil {
+			return nil, usagef("a filter tests instances as they are now, so it does not go with --at")
+		}
 		variables["where"] = where
 	}
 	read, err := ask[struct {

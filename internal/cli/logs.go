@@ -84,7 +84,7 @@ func (a *app) showLogs(ctx context.Context, variables client.Variables, passes f
 	if err != nil {
 		return err
 	}
-	return show(a, entries, func(s screen) {
+	return showList(a, entries, func(s screen) {
 		for _, e := range entries {
 			e.draw(s)
 		}

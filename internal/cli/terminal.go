@@ -159,12 +159,17 @@ func rowsOf[T any](header string, items []T, of func(T) row) []row {
 	return rows
 }
 
-// showTable prints a list as JSON or as a table. That it is empty is said on standard error.
-func showTable[T any](a *app, header string, items []T, of func(T) row) error {
+// showList is show for a list. That it is empty is said on standard error.
+func showList[T any](a *app, items []T, draw func(screen)) error {
 	if len(items) == 0 && !a.json {
 		fmt.Fprintln(a.stderr, "There are none.")
 	}
-	return show(a, items, func(s screen) { s.align("", rowsOf(header, items, of)) })
+	return show(a, items, draw)
+}
+
+// showTable prints a list as JSON or as a table.
+func showTable[T any](a *app, header string, items []T, of func(T) row) error {
+	return showList(a, items, func(s screen) { s.align("", rowsOf(header, items, of)) })
 }
 
 // section prints rows under a title, or nothing if there are none.

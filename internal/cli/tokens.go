@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"example.com/inventory/graph"
 	"example.com/inventory/internal/client"
 )
 
@@ -57,7 +58,8 @@ func (a *app) tokenCreateCommand() *cobra.Command {
   inventory token create monitor --role notify --scope shop`,
 		Args: cobra.ExactArgs(1),
 	}
-	role := cmd.Flags().String("role", "read", "its `ROLE`: read, operate, admin, notify or agent")
+	role := string(graph.RoleRead)
+	addChoice(cmd, &role, "role", "its `ROLE`", graph.AllRole)
 	environments := cmd.Flags().StringSlice("environments", nil, "limit it to these `NAMES`; by default it may enter all")
 	scope := cmd.Flags().String("scope", "", "the `NAME` of the service that a notify token reports on, or the address that an agent token serves")
 	expires := cmd.Flags().String("expires", "", "end it after a `DURATION` such as 12h or 90d")
@@ -66,7 +68,7 @@ func (a *app) tokenCreateCommand() *cobra.Command {
 		Token  tokenView `json:"token"`
 	}
 	return mutating(a, cmd, createTokenMutation, func(_ context.Context, args []string) (client.Variables, error) {
-		variables := client.Variables{"name": args[0], "role": strings.ToUpper(*role), "environments": *environments, "scope": optional(*scope)}
+		variables := client.Variables{"name": args[0], "role": role, "environments": *environments, "scope": optional(*scope)}
 		if *expires != "" {
 			life, err := parseDuration(*expires)
 			if err != nil || life <= 0 {

@@ -14,36 +14,6 @@ import (
 const totalsQuery client.Document = `query($where: InstanceFilter, $by: [InstanceKey!]!, $measure: [InstanceKey!]!) {
 	result: instanceGroups(where: $where, by: $by, measure: $measure) { key count measures { count sum min max } } }`
 
-// instanceKey is the API's InstanceKey.
-type instanceKey struct {
-	Field      string  `json:"field,omitempty"`
-	Value      string  `json:"value,omitempty"`
-	Available  string  `json:"available,omitempty"`
-	Capability *string `json:"capability,omitempty"`
-}
-
-// parseKey reads a fact of every instance (service), a value (zone, host.cpus) or what is left of
-// one (free.host.cpus).
-func parseKey(text string) (key instanceKey) {
-	if slices.Contains([]string{"address", "service", "node", "type", "state", "dependents"}, text) {
-		return instanceKey{Field: strings.ToUpper(text)}
-	}
-	if rest, ok := strings.CutPrefix(text, "free."); ok && strings.Contains(rest, ".") {
-		key.Capability, key.Available = splitKey(rest)
-	} else {
-		key.Capability, key.Value = splitKey(text)
-	}
-	return key
-}
-
-func parseKeys(texts []string) []instanceKey {
-	keys := make([]instanceKey, len(texts))
-	for i, text := range texts {
-		keys[i] = parseKey(text)
-	}
-	return keys
-}
-
 type instanceGroup struct {
 	Key      []json.RawMessage `json:"key"`
 	Count    int               `json:"count"`
