@@ -31,9 +31,7 @@ func find[T any](ctx context.Context, a *app, what string, document client.Docum
 }
 
 const (
-	pageSize = 1000
-	// maxEntries is the most that the server gives of a list that has no pages.
-	maxEntries = 1_000_000
+	pageSize   = 1000
 	pageFields = ` pageInfo { hasNextPage endCursor } `
 )
 

@@ -55,8 +55,9 @@ const (
 	firstWait = 0.5
 	// interruptGrace is how long after Ctrl-C the answer is still awaited, to learn the run's id.
 	interruptGrace = 2 * time.Second
-	// summaryLines is how many differences are shown with a run.
+	// summaryLines and planLines are how many differences are shown with a run, and with --plan.
 	summaryLines = 20
+	planLines    = 1_000_000
 )
 
 // changer carries out one changing command.
@@ -137,7 +138,7 @@ func (c *changer) askFirst(ctx context.Context, variables client.Variables) erro
 func (c *changer) propose(ctx context.Context, variables client.Variables, save bool) (change, error) {
 	options := c.options
 	options.Consent, options.Save, options.IdempotencyKey = true, save, ""
-	variables["dryRun"], variables["options"], variables["lines"] = true, options, maxEntries
+	variables["dryRun"], variables["options"], variables["lines"] = true, options, planLines
 	return ask[change](ctx, c.app, c.signature.document(), variables)
 }
 

@@ -46,7 +46,7 @@ func (a *app) historyCommand() *cobra.Command {
 	var from, to moment
 	cmd.Flags().Var(&from, "from", "show what has changed since a `TIME`, or since so long ago")
 	cmd.Flags().Var(&to, "to", "end at this `TIME`, not now")
-	limit := cmd.Flags().Int("limit", 100, "show the last `N`; 0 shows all")
+	limit := cmd.Flags().Int("limit", 100, "show the last `N`; 0 shows all, up to 1,000 revisions")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx, name := cmd.Context(), args[0]
 		switch {
@@ -57,7 +57,7 @@ func (a *app) historyCommand() *cobra.Command {
 		case from.time != nil:
 			return a.showDifference(ctx, client.Variables{"service": name, "from": from.time, "to": to.time})
 		}
-		service, err := find[struct{ Revisions []revision }](ctx, a, "service "+name, revisionsQuery, client.Variables{"name": name, "first": cmp.Or(*limit, maxEntries)})
+		service, err := find[struct{ Revisions []revision }](ctx, a, "service "+name, revisionsQuery, client.Variables{"name": name, "first": cmp.Or(*limit, pageSize)})
 		if err != nil {
 			return err
 		}
