@@ -49,13 +49,13 @@ async function signIn(view: string, query = "", token: string = server.token) {
   await page.keyboard.press("Enter");
 }
 
-async function apply(planned: string) {
+async function apply(planned: string | RegExp) {
   await shows(dialog().getByRole("region", { name: "Plan" }), planned);
   await button("Apply").click();
 }
 
 /** Presses Apply, and waits for the run that it starts. */
-async function carryOut(planned: string, title: string) {
+async function carryOut(planned: string | RegExp, title: string) {
   await apply(planned);
   await shows(page.getByRole("status", { name: "Run" }), new RegExp(`succeeded\\s+${title}`));
 }
@@ -118,7 +118,7 @@ test("a refresh finds what is unwell, and healing mends it", async () => {
   await openShop();
   server.control("fail", true);
   await button("Refresh").click();
-  await carryOut("No instance is made", "refresh shop");
+  await carryOut("steps to run", "refresh shop");
   await shows(button("shop/web ×2"), "2 unhealthy");
 
   server.control("fail", false);
@@ -135,11 +135,11 @@ test("workflows are run, with inputs and without", async () => {
   await button("Run resize").click();
   await page.getByLabel("size", { exact: true }).fill("3");
   await button("Show plan").click();
-  await carryOut("step", "workflow shop");
+  await carryOut(/^\d+ steps to run$/, "workflow shop");
   await button("shop/web ×3").waitFor();
 
   await button("Run inspect").click();
-  await apply("No instance is made");
+  await apply("steps to run");
   await dialog().waitFor({ state: "detached" });
   await link("Steps and logs").click();
   await shows(page.getByRole("log"), "check from shop/web[2]");
@@ -162,6 +162,22 @@ test("a host is cordoned, uncordoned, drained and forgotten", async () => {
   await carryOut("1 to forget", "forget platform");
   await shows(panel(), "There is no platform/east[0]");
   await button("platform/east[1]").waitFor();
+});
+
+test("a node that is in use is removed once another has been added for its users", async () => {
+  await openShop("service=platform");
+  await button("Add nodes").click();
+  await page.getByLabel("Or type it").fill(`tosca_definitions_version: tosca_2_0
+service_template: { node_templates: { spare: { type: Host, properties: { zone: east } } } }`);
+  await button("Show plan").click();
+  await carryOut("1 to create", "add platform");
+
+  await button("Remove east").click();
+  await shows(dialog().getByRole("alert"), "shop/web[0] uses platform/east[0]");
+  await button("Plan to move its users").click();
+  await carryOut("affects shop", "remove platform");
+  await button("platform/spare[0]").click();
+  await shows(panel(), /shop\/web\[0].*shop\/web\[1]/s);
 });
 
 test("a failed match is drawn as a funnel, and stores nothing", async () => {

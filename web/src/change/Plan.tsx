@@ -48,8 +48,9 @@ export function Plan({ change: { plan, warnings } }: { change: ChangeFragment })
             {number(count)} to {words(action)}
           </span>
         ))}
-        {plan.summary.length === 0 && <span>No instance is made, changed or deleted.</span>}
-        {plan.stepCount > 0 && <span className="muted">{plural(plan.stepCount, "step")}</span>}
+        {/* A workflow's steps may plan changes of their own, so only a plan with no steps is sure to change none. */}
+        {plan.summary.length + plan.stepCount === 0 && <span>No instance is made, changed or deleted.</span>}
+        {plan.stepCount > 0 && <span className="muted">{plural(plan.stepCount, "step")} to run</span>}
       </p>
       {plan.affected.length > 0 && <p className="notice warn">This also affects {plan.affected.join(", ")}.</p>}
       {[...plan.notes, ...warnings].map((note, i) => (
