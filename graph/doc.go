@@ -3,13 +3,12 @@
 package graph
 
 //go:generate go tool gqlgen generate
-//go:generate gofmt -w -r "graphql.MarshalSliceConcurrently(c, n, w, p, f) -> marshalInTurn(c, n, f)" exec_gen.go
+//go:generate gofmt -w -r "graphql.MarshalSliceConcurrently(c, n, w, p, f) -> marshalList(c, n, f)" exec_gen.go
 //go:generate gofmt -w -r "graphql.NewDeferredGroup(c) -> nothingDeferred()" exec_gen.go
 //go:generate gofmt -w -r "gqlparser.MustLoadSchema(sources...) -> onFirstUse(gqlparser.MustLoadSchema, sources)" exec_gen.go
 //go:generate gofmt -w -r "parsedSchema -> parsedSchema()" exec_gen.go
 
 import (
-	"context"
 	"sync"
 
 	"github.com/99designs/gqlgen/graphql"
@@ -27,13 +26,3 @@ func onFirstUse(load func(...*ast.Source) *ast.Schema, sources []*ast.Source) fu
 
 // nothingDeferred spares each object the path and the second set of fields that @defer would need.
 func nothingDeferred() graphql.DeferredGroup { return graphql.DeferredGroup{} }
-
-// marshalInTurn stands in for gqlgen's goroutine for each entry of a list. The first entry that needs
-// the database reads for all of them, so the others would have nothing to do meanwhile.
-func marshalInTurn(ctx context.Context, n int, marshal func(context.Context, int) graphql.Marshaler) graphql.Array {
-	entries := make(graphql.Array, n)
-	for i := range entries {
-		entries[i] = marshal(graphql.WithFieldContext(ctx, &graphql.FieldContext{Index: &i}), i)
-	}
-	return entries
-}

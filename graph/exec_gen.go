@@ -21208,7 +21208,7 @@ func (ec *executionContext) marshalNAction2exampleᚗcomᚋinventoryᚋgraphᚐA
 }
 
 func (ec *executionContext) marshalNActionCount2ᚕᚖexampleᚗcomᚋinventoryᚋgraphᚐActionCountᚄ(ctx context.Context, sel ast.SelectionSet, v []*ActionCount) graphql.Marshaler {
-	ret := marshalInTurn(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
+	ret := marshalList(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNActionCount2ᚖexampleᚗcomᚋinventoryᚋgraphᚐActionCount(ctx, sel, v[i])
@@ -21246,7 +21246,7 @@ func (ec *executionContext) marshalNBoolean2bool(ctx context.Context, sel ast.Se
 }
 
 func (ec *executionContext) marshalNCapability2ᚕᚖexampleᚗcomᚋinventoryᚋgraphᚐCapabilityᚄ(ctx context.Context, sel ast.SelectionSet, v []*Capability) graphql.Marshaler {
-	ret := marshalInTurn(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
+	ret := marshalList(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNCapability2ᚖexampleᚗcomᚋinventoryᚋgraphᚐCapability(ctx, sel, v[i])
@@ -21270,7 +21270,7 @@ func (ec *executionContext) marshalNCapability2ᚖexampleᚗcomᚋinventoryᚋgr
 }
 
 func (ec *executionContext) marshalNCapacity2ᚕᚖexampleᚗcomᚋinventoryᚋgraphᚐCapacityᚄ(ctx context.Context, sel ast.SelectionSet, v []*Capacity) graphql.Marshaler {
-	ret := marshalInTurn(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
+	ret := marshalList(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNCapacity2ᚖexampleᚗcomᚋinventoryᚋgraphᚐCapacity(ctx, sel, v[i])
@@ -21302,7 +21302,7 @@ func (ec *executionContext) marshalNChange2ᚖexampleᚗcomᚋinventoryᚋgraph�
 }
 
 func (ec *executionContext) marshalNDifference2ᚕᚖexampleᚗcomᚋinventoryᚋgraphᚐDifferenceᚄ(ctx context.Context, sel ast.SelectionSet, v []*Difference) graphql.Marshaler {
-	ret := marshalInTurn(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
+	ret := marshalList(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNDifference2ᚖexampleᚗcomᚋinventoryᚋgraphᚐDifference(ctx, sel, v[i])
@@ -21336,7 +21336,7 @@ func (ec *executionContext) marshalNEdgeKind2exampleᚗcomᚋinventoryᚋgraph�
 }
 
 func (ec *executionContext) marshalNEvent2ᚕᚖexampleᚗcomᚋinventoryᚋgraphᚐEventᚄ(ctx context.Context, sel ast.SelectionSet, v []*Event) graphql.Marshaler {
-	ret := marshalInTurn(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
+	ret := marshalList(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNEvent2ᚖexampleᚗcomᚋinventoryᚋgraphᚐEvent(ctx, sel, v[i])
@@ -21368,7 +21368,7 @@ func (ec *executionContext) marshalNEventConnection2ᚖexampleᚗcomᚋinventory
 }
 
 func (ec *executionContext) marshalNEventEdge2ᚕᚖexampleᚗcomᚋinventoryᚋgraphᚐEdgeᚄ(ctx context.Context, sel ast.SelectionSet, v []*Edge[*Event]) graphql.Marshaler {
-	ret := marshalInTurn(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
+	ret := marshalList(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNEventEdge2ᚖexampleᚗcomᚋinventoryᚋgraphᚐEdge(ctx, sel, v[i])
@@ -21392,7 +21392,7 @@ func (ec *executionContext) marshalNEventEdge2ᚖexampleᚗcomᚋinventoryᚋgra
 }
 
 func (ec *executionContext) marshalNExplanation2ᚕᚖexampleᚗcomᚋinventoryᚋgraphᚐExplanationᚄ(ctx context.Context, sel ast.SelectionSet, v []*Explanation) graphql.Marshaler {
-	ret := marshalInTurn(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
+	ret := marshalList(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNExplanation2ᚖexampleᚗcomᚋinventoryᚋgraphᚐExplanation(ctx, sel, v[i])
@@ -21449,7 +21449,7 @@ func (ec *executionContext) marshalNFloat2float64(ctx context.Context, sel ast.S
 }
 
 func (ec *executionContext) marshalNFunnelStage2ᚕᚖexampleᚗcomᚋinventoryᚋgraphᚐFunnelStageᚄ(ctx context.Context, sel ast.SelectionSet, v []*FunnelStage) graphql.Marshaler {
-	ret := marshalInTurn(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
+	ret := marshalList(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNFunnelStage2ᚖexampleᚗcomᚋinventoryᚋgraphᚐFunnelStage(ctx, sel, v[i])
@@ -21481,7 +21481,7 @@ func (ec *executionContext) marshalNGrants2ᚖexampleᚗcomᚋinventoryᚋgraph�
 }
 
 func (ec *executionContext) marshalNGroup2ᚕᚖexampleᚗcomᚋinventoryᚋgraphᚐGroupᚄ(ctx context.Context, sel ast.SelectionSet, v []*Group) graphql.Marshaler {
-	ret := marshalInTurn(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
+	ret := marshalList(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNGroup2ᚖexampleᚗcomᚋinventoryᚋgraphᚐGroup(ctx, sel, v[i])
@@ -21548,7 +21548,7 @@ func (ec *executionContext) marshalNID2ᚕstringᚄ(ctx context.Context, sel ast
 }
 
 func (ec *executionContext) marshalNInstance2ᚕᚖexampleᚗcomᚋinventoryᚋgraphᚐInstanceᚄ(ctx context.Context, sel ast.SelectionSet, v []*Instance) graphql.Marshaler {
-	ret := marshalInTurn(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
+	ret := marshalList(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNInstance2ᚖexampleᚗcomᚋinventoryᚋgraphᚐInstance(ctx, sel, v[i])
@@ -21580,7 +21580,7 @@ func (ec *executionContext) marshalNInstanceConnection2ᚖexampleᚗcomᚋinvent
 }
 
 func (ec *executionContext) marshalNInstanceEdge2ᚕᚖexampleᚗcomᚋinventoryᚋgraphᚐEdgeᚄ(ctx context.Context, sel ast.SelectionSet, v []*Edge[*Instance]) graphql.Marshaler {
-	ret := marshalInTurn(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
+	ret := marshalList(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNInstanceEdge2ᚖexampleᚗcomᚋinventoryᚋgraphᚐEdge(ctx, sel, v[i])
@@ -21609,7 +21609,7 @@ func (ec *executionContext) unmarshalNInstanceFilter2ᚖexampleᚗcomᚋinventor
 }
 
 func (ec *executionContext) marshalNInstanceGroup2ᚕᚖexampleᚗcomᚋinventoryᚋgraphᚐInstanceGroupᚄ(ctx context.Context, sel ast.SelectionSet, v []*InstanceGroup) graphql.Marshaler {
-	ret := marshalInTurn(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
+	ret := marshalList(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNInstanceGroup2ᚖexampleᚗcomᚋinventoryᚋgraphᚐInstanceGroup(ctx, sel, v[i])
@@ -21662,7 +21662,7 @@ func (ec *executionContext) marshalNInstanceState2exampleᚗcomᚋinventoryᚋgr
 }
 
 func (ec *executionContext) marshalNInstanceType2ᚕᚖexampleᚗcomᚋinventoryᚋgraphᚐInstanceTypeᚄ(ctx context.Context, sel ast.SelectionSet, v []*InstanceType) graphql.Marshaler {
-	ret := marshalInTurn(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
+	ret := marshalList(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNInstanceType2ᚖexampleᚗcomᚋinventoryᚋgraphᚐInstanceType(ctx, sel, v[i])
@@ -21762,7 +21762,7 @@ func (ec *executionContext) marshalNJSON2ᚕᚖexampleᚗcomᚋinventoryᚋgraph
 }
 
 func (ec *executionContext) marshalNLogEntry2ᚕᚖexampleᚗcomᚋinventoryᚋgraphᚐLogEntryᚄ(ctx context.Context, sel ast.SelectionSet, v []*LogEntry) graphql.Marshaler {
-	ret := marshalInTurn(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
+	ret := marshalList(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNLogEntry2ᚖexampleᚗcomᚋinventoryᚋgraphᚐLogEntry(ctx, sel, v[i])
@@ -21786,7 +21786,7 @@ func (ec *executionContext) marshalNLogEntry2ᚖexampleᚗcomᚋinventoryᚋgrap
 }
 
 func (ec *executionContext) marshalNMeasure2ᚕᚖexampleᚗcomᚋinventoryᚋgraphᚐMeasureᚄ(ctx context.Context, sel ast.SelectionSet, v []*Measure) graphql.Marshaler {
-	ret := marshalInTurn(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
+	ret := marshalList(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNMeasure2ᚖexampleᚗcomᚋinventoryᚋgraphᚐMeasure(ctx, sel, v[i])
@@ -21810,7 +21810,7 @@ func (ec *executionContext) marshalNMeasure2ᚖexampleᚗcomᚋinventoryᚋgraph
 }
 
 func (ec *executionContext) marshalNMiss2ᚕᚖexampleᚗcomᚋinventoryᚋgraphᚐMissᚄ(ctx context.Context, sel ast.SelectionSet, v []*Miss) graphql.Marshaler {
-	ret := marshalInTurn(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
+	ret := marshalList(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNMiss2ᚖexampleᚗcomᚋinventoryᚋgraphᚐMiss(ctx, sel, v[i])
@@ -21850,7 +21850,7 @@ func (ec *executionContext) marshalNNewWebhook2ᚖexampleᚗcomᚋinventoryᚋgr
 }
 
 func (ec *executionContext) marshalNNodeTemplate2ᚕᚖexampleᚗcomᚋinventoryᚋgraphᚐNodeTemplateᚄ(ctx context.Context, sel ast.SelectionSet, v []*NodeTemplate) graphql.Marshaler {
-	ret := marshalInTurn(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
+	ret := marshalList(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNNodeTemplate2ᚖexampleᚗcomᚋinventoryᚋgraphᚐNodeTemplate(ctx, sel, v[i])
@@ -21882,7 +21882,7 @@ func (ec *executionContext) marshalNPageInfo2ᚖexampleᚗcomᚋinventoryᚋgrap
 }
 
 func (ec *executionContext) marshalNParameter2ᚕᚖexampleᚗcomᚋinventoryᚋgraphᚐParameterᚄ(ctx context.Context, sel ast.SelectionSet, v []*Parameter) graphql.Marshaler {
-	ret := marshalInTurn(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
+	ret := marshalList(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNParameter2ᚖexampleᚗcomᚋinventoryᚋgraphᚐParameter(ctx, sel, v[i])
@@ -21906,7 +21906,7 @@ func (ec *executionContext) marshalNParameter2ᚖexampleᚗcomᚋinventoryᚋgra
 }
 
 func (ec *executionContext) marshalNPolicy2ᚕᚖexampleᚗcomᚋinventoryᚋgraphᚐPolicyᚄ(ctx context.Context, sel ast.SelectionSet, v []*Policy) graphql.Marshaler {
-	ret := marshalInTurn(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
+	ret := marshalList(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNPolicy2ᚖexampleᚗcomᚋinventoryᚋgraphᚐPolicy(ctx, sel, v[i])
@@ -21930,7 +21930,7 @@ func (ec *executionContext) marshalNPolicy2ᚖexampleᚗcomᚋinventoryᚋgraph�
 }
 
 func (ec *executionContext) marshalNProblem2ᚕᚖexampleᚗcomᚋinventoryᚋgraphᚐProblemᚄ(ctx context.Context, sel ast.SelectionSet, v []*Problem) graphql.Marshaler {
-	ret := marshalInTurn(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
+	ret := marshalList(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNProblem2ᚖexampleᚗcomᚋinventoryᚋgraphᚐProblem(ctx, sel, v[i])
@@ -21962,7 +21962,7 @@ func (ec *executionContext) marshalNProblemConnection2ᚖexampleᚗcomᚋinvento
 }
 
 func (ec *executionContext) marshalNProblemEdge2ᚕᚖexampleᚗcomᚋinventoryᚋgraphᚐEdgeᚄ(ctx context.Context, sel ast.SelectionSet, v []*Edge[*Problem]) graphql.Marshaler {
-	ret := marshalInTurn(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
+	ret := marshalList(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNProblemEdge2ᚖexampleᚗcomᚋinventoryᚋgraphᚐEdge(ctx, sel, v[i])
@@ -22004,7 +22004,7 @@ func (ec *executionContext) marshalNProgress2ᚖexampleᚗcomᚋinventoryᚋgrap
 }
 
 func (ec *executionContext) marshalNRelationship2ᚕᚖexampleᚗcomᚋinventoryᚋgraphᚐRelationshipᚄ(ctx context.Context, sel ast.SelectionSet, v []*Relationship) graphql.Marshaler {
-	ret := marshalInTurn(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
+	ret := marshalList(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNRelationship2ᚖexampleᚗcomᚋinventoryᚋgraphᚐRelationship(ctx, sel, v[i])
@@ -22036,7 +22036,7 @@ func (ec *executionContext) marshalNRelationshipConnection2ᚖexampleᚗcomᚋin
 }
 
 func (ec *executionContext) marshalNRelationshipEdge2ᚕᚖexampleᚗcomᚋinventoryᚋgraphᚐEdgeᚄ(ctx context.Context, sel ast.SelectionSet, v []*Edge[*Relationship]) graphql.Marshaler {
-	ret := marshalInTurn(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
+	ret := marshalList(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNRelationshipEdge2ᚖexampleᚗcomᚋinventoryᚋgraphᚐEdge(ctx, sel, v[i])
@@ -22075,7 +22075,7 @@ func (ec *executionContext) unmarshalNRenameInput2ᚖexampleᚗcomᚋinventory�
 }
 
 func (ec *executionContext) marshalNRequirement2ᚕᚖexampleᚗcomᚋinventoryᚋgraphᚐRequirementᚄ(ctx context.Context, sel ast.SelectionSet, v []*Requirement) graphql.Marshaler {
-	ret := marshalInTurn(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
+	ret := marshalList(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNRequirement2ᚖexampleᚗcomᚋinventoryᚋgraphᚐRequirement(ctx, sel, v[i])
@@ -22099,7 +22099,7 @@ func (ec *executionContext) marshalNRequirement2ᚖexampleᚗcomᚋinventoryᚋg
 }
 
 func (ec *executionContext) marshalNRevision2ᚕᚖexampleᚗcomᚋinventoryᚋgraphᚐRevisionᚄ(ctx context.Context, sel ast.SelectionSet, v []*Revision) graphql.Marshaler {
-	ret := marshalInTurn(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
+	ret := marshalList(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNRevision2ᚖexampleᚗcomᚋinventoryᚋgraphᚐRevision(ctx, sel, v[i])
@@ -22133,7 +22133,7 @@ func (ec *executionContext) marshalNRole2exampleᚗcomᚋinventoryᚋgraphᚐRol
 }
 
 func (ec *executionContext) marshalNRun2ᚕᚖexampleᚗcomᚋinventoryᚋgraphᚐRunᚄ(ctx context.Context, sel ast.SelectionSet, v []*Run) graphql.Marshaler {
-	ret := marshalInTurn(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
+	ret := marshalList(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNRun2ᚖexampleᚗcomᚋinventoryᚋgraphᚐRun(ctx, sel, v[i])
@@ -22165,7 +22165,7 @@ func (ec *executionContext) marshalNRunConnection2ᚖexampleᚗcomᚋinventory�
 }
 
 func (ec *executionContext) marshalNRunEdge2ᚕᚖexampleᚗcomᚋinventoryᚋgraphᚐEdgeᚄ(ctx context.Context, sel ast.SelectionSet, v []*Edge[*Run]) graphql.Marshaler {
-	ret := marshalInTurn(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
+	ret := marshalList(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNRunEdge2ᚖexampleᚗcomᚋinventoryᚋgraphᚐEdge(ctx, sel, v[i])
@@ -22207,7 +22207,7 @@ func (ec *executionContext) marshalNRunState2exampleᚗcomᚋinventoryᚋgraph�
 }
 
 func (ec *executionContext) marshalNSelection2ᚕᚖexampleᚗcomᚋinventoryᚋgraphᚐSelectionᚄ(ctx context.Context, sel ast.SelectionSet, v []*Selection) graphql.Marshaler {
-	ret := marshalInTurn(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
+	ret := marshalList(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNSelection2ᚖexampleᚗcomᚋinventoryᚋgraphᚐSelection(ctx, sel, v[i])
@@ -22231,7 +22231,7 @@ func (ec *executionContext) marshalNSelection2ᚖexampleᚗcomᚋinventoryᚋgra
 }
 
 func (ec *executionContext) marshalNService2ᚕᚖexampleᚗcomᚋinventoryᚋgraphᚐServiceᚄ(ctx context.Context, sel ast.SelectionSet, v []*Service) graphql.Marshaler {
-	ret := marshalInTurn(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
+	ret := marshalList(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNService2ᚖexampleᚗcomᚋinventoryᚋgraphᚐService(ctx, sel, v[i])
@@ -22263,7 +22263,7 @@ func (ec *executionContext) marshalNServiceConnection2ᚖexampleᚗcomᚋinvento
 }
 
 func (ec *executionContext) marshalNServiceEdge2ᚕᚖexampleᚗcomᚋinventoryᚋgraphᚐEdgeᚄ(ctx context.Context, sel ast.SelectionSet, v []*Edge[*Service]) graphql.Marshaler {
-	ret := marshalInTurn(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
+	ret := marshalList(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNServiceEdge2ᚖexampleᚗcomᚋinventoryᚋgraphᚐEdge(ctx, sel, v[i])
@@ -22287,7 +22287,7 @@ func (ec *executionContext) marshalNServiceEdge2ᚖexampleᚗcomᚋinventoryᚋg
 }
 
 func (ec *executionContext) marshalNServiceNode2ᚕᚖexampleᚗcomᚋinventoryᚋgraphᚐServiceNodeᚄ(ctx context.Context, sel ast.SelectionSet, v []*ServiceNode) graphql.Marshaler {
-	ret := marshalInTurn(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
+	ret := marshalList(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNServiceNode2ᚖexampleᚗcomᚋinventoryᚋgraphᚐServiceNode(ctx, sel, v[i])
@@ -22321,7 +22321,7 @@ func (ec *executionContext) marshalNServiceState2exampleᚗcomᚋinventoryᚋgra
 }
 
 func (ec *executionContext) marshalNStep2ᚕᚖexampleᚗcomᚋinventoryᚋgraphᚐStepᚄ(ctx context.Context, sel ast.SelectionSet, v []*Step) graphql.Marshaler {
-	ret := marshalInTurn(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
+	ret := marshalList(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNStep2ᚖexampleᚗcomᚋinventoryᚋgraphᚐStep(ctx, sel, v[i])
@@ -22417,7 +22417,7 @@ func (ec *executionContext) unmarshalNTableInput2ᚖexampleᚗcomᚋinventoryᚋ
 }
 
 func (ec *executionContext) marshalNTemplate2ᚕᚖexampleᚗcomᚋinventoryᚋgraphᚐTemplateᚄ(ctx context.Context, sel ast.SelectionSet, v []*Template) graphql.Marshaler {
-	ret := marshalInTurn(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
+	ret := marshalList(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNTemplate2ᚖexampleᚗcomᚋinventoryᚋgraphᚐTemplate(ctx, sel, v[i])
@@ -22449,7 +22449,7 @@ func (ec *executionContext) marshalNTemplateConnection2ᚖexampleᚗcomᚋinvent
 }
 
 func (ec *executionContext) marshalNTemplateEdge2ᚕᚖexampleᚗcomᚋinventoryᚋgraphᚐEdgeᚄ(ctx context.Context, sel ast.SelectionSet, v []*Edge[*Template]) graphql.Marshaler {
-	ret := marshalInTurn(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
+	ret := marshalList(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNTemplateEdge2ᚖexampleᚗcomᚋinventoryᚋgraphᚐEdge(ctx, sel, v[i])
@@ -22492,7 +22492,7 @@ func (ec *executionContext) marshalNTime2timeᚐTime(ctx context.Context, sel as
 }
 
 func (ec *executionContext) marshalNToken2ᚕᚖexampleᚗcomᚋinventoryᚋgraphᚐTokenᚄ(ctx context.Context, sel ast.SelectionSet, v []*Token) graphql.Marshaler {
-	ret := marshalInTurn(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
+	ret := marshalList(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNToken2ᚖexampleᚗcomᚋinventoryᚋgraphᚐToken(ctx, sel, v[i])
@@ -22524,7 +22524,7 @@ func (ec *executionContext) marshalNTopology2ᚖexampleᚗcomᚋinventoryᚋgrap
 }
 
 func (ec *executionContext) marshalNTopologyEdge2ᚕᚖexampleᚗcomᚋinventoryᚋgraphᚐTopologyEdgeᚄ(ctx context.Context, sel ast.SelectionSet, v []*TopologyEdge) graphql.Marshaler {
-	ret := marshalInTurn(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
+	ret := marshalList(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNTopologyEdge2ᚖexampleᚗcomᚋinventoryᚋgraphᚐTopologyEdge(ctx, sel, v[i])
@@ -22548,7 +22548,7 @@ func (ec *executionContext) marshalNTopologyEdge2ᚖexampleᚗcomᚋinventoryᚋ
 }
 
 func (ec *executionContext) marshalNTopologyNode2ᚕᚖexampleᚗcomᚋinventoryᚋgraphᚐTopologyNodeᚄ(ctx context.Context, sel ast.SelectionSet, v []*TopologyNode) graphql.Marshaler {
-	ret := marshalInTurn(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
+	ret := marshalList(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNTopologyNode2ᚖexampleᚗcomᚋinventoryᚋgraphᚐTopologyNode(ctx, sel, v[i])
@@ -22572,7 +22572,7 @@ func (ec *executionContext) marshalNTopologyNode2ᚖexampleᚗcomᚋinventoryᚋ
 }
 
 func (ec *executionContext) marshalNType2ᚕᚖexampleᚗcomᚋinventoryᚋgraphᚐTypeᚄ(ctx context.Context, sel ast.SelectionSet, v []*Type) graphql.Marshaler {
-	ret := marshalInTurn(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
+	ret := marshalList(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNType2ᚖexampleᚗcomᚋinventoryᚋgraphᚐType(ctx, sel, v[i])
@@ -22606,7 +22606,7 @@ func (ec *executionContext) marshalNTypeKind2exampleᚗcomᚋinventoryᚋgraph�
 }
 
 func (ec *executionContext) marshalNValueChange2ᚕᚖexampleᚗcomᚋinventoryᚋgraphᚐValueChangeᚄ(ctx context.Context, sel ast.SelectionSet, v []*ValueChange) graphql.Marshaler {
-	ret := marshalInTurn(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
+	ret := marshalList(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNValueChange2ᚖexampleᚗcomᚋinventoryᚋgraphᚐValueChange(ctx, sel, v[i])
@@ -22643,7 +22643,7 @@ func (ec *executionContext) marshalNViewer2ᚖexampleᚗcomᚋinventoryᚋgraph�
 }
 
 func (ec *executionContext) marshalNViolation2ᚕᚖexampleᚗcomᚋinventoryᚋgraphᚐViolationᚄ(ctx context.Context, sel ast.SelectionSet, v []*Violation) graphql.Marshaler {
-	ret := marshalInTurn(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
+	ret := marshalList(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNViolation2ᚖexampleᚗcomᚋinventoryᚋgraphᚐViolation(ctx, sel, v[i])
@@ -22667,7 +22667,7 @@ func (ec *executionContext) marshalNViolation2ᚖexampleᚗcomᚋinventoryᚋgra
 }
 
 func (ec *executionContext) marshalNWebhook2ᚕᚖexampleᚗcomᚋinventoryᚋgraphᚐWebhookᚄ(ctx context.Context, sel ast.SelectionSet, v []*Webhook) graphql.Marshaler {
-	ret := marshalInTurn(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
+	ret := marshalList(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNWebhook2ᚖexampleᚗcomᚋinventoryᚋgraphᚐWebhook(ctx, sel, v[i])
@@ -22691,7 +22691,7 @@ func (ec *executionContext) marshalNWebhook2ᚖexampleᚗcomᚋinventoryᚋgraph
 }
 
 func (ec *executionContext) marshalNWinner2ᚕᚖexampleᚗcomᚋinventoryᚋgraphᚐWinnerᚄ(ctx context.Context, sel ast.SelectionSet, v []*Winner) graphql.Marshaler {
-	ret := marshalInTurn(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
+	ret := marshalList(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNWinner2ᚖexampleᚗcomᚋinventoryᚋgraphᚐWinner(ctx, sel, v[i])
@@ -22715,7 +22715,7 @@ func (ec *executionContext) marshalNWinner2ᚖexampleᚗcomᚋinventoryᚋgraph�
 }
 
 func (ec *executionContext) marshalNWorkflow2ᚕᚖexampleᚗcomᚋinventoryᚋgraphᚐWorkflowᚄ(ctx context.Context, sel ast.SelectionSet, v []*Workflow) graphql.Marshaler {
-	ret := marshalInTurn(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
+	ret := marshalList(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNWorkflow2ᚖexampleᚗcomᚋinventoryᚋgraphᚐWorkflow(ctx, sel, v[i])
@@ -22743,7 +22743,7 @@ func (ec *executionContext) marshalN__Directive2githubᚗcomᚋ99designsᚋgqlge
 }
 
 func (ec *executionContext) marshalN__Directive2ᚕgithubᚗcomᚋ99designsᚋgqlgenᚋgraphqlᚋintrospectionᚐDirectiveᚄ(ctx context.Context, sel ast.SelectionSet, v []introspection.Directive) graphql.Marshaler {
-	ret := marshalInTurn(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
+	ret := marshalList(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalN__Directive2githubᚗcomᚋ99designsᚋgqlgenᚋgraphqlᚋintrospectionᚐDirective(ctx, sel, v[i])
@@ -22787,7 +22787,7 @@ func (ec *executionContext) unmarshalN__DirectiveLocation2ᚕstringᚄ(ctx conte
 }
 
 func (ec *executionContext) marshalN__DirectiveLocation2ᚕstringᚄ(ctx context.Context, sel ast.SelectionSet, v []string) graphql.Marshaler {
-	ret := marshalInTurn(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
+	ret := marshalList(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalN__DirectiveLocation2string(ctx, sel, v[i])
@@ -22815,7 +22815,7 @@ func (ec *executionContext) marshalN__InputValue2githubᚗcomᚋ99designsᚋgqlg
 }
 
 func (ec *executionContext) marshalN__InputValue2ᚕgithubᚗcomᚋ99designsᚋgqlgenᚋgraphqlᚋintrospectionᚐInputValueᚄ(ctx context.Context, sel ast.SelectionSet, v []introspection.InputValue) graphql.Marshaler {
-	ret := marshalInTurn(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
+	ret := marshalList(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalN__InputValue2githubᚗcomᚋ99designsᚋgqlgenᚋgraphqlᚋintrospectionᚐInputValue(ctx, sel, v[i])
@@ -22843,7 +22843,7 @@ func (ec *executionContext) marshalN__Type2githubᚗcomᚋ99designsᚋgqlgenᚋg
 }
 
 func (ec *executionContext) marshalN__Type2ᚕgithubᚗcomᚋ99designsᚋgqlgenᚋgraphqlᚋintrospectionᚐTypeᚄ(ctx context.Context, sel ast.SelectionSet, v []introspection.Type) graphql.Marshaler {
-	ret := marshalInTurn(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
+	ret := marshalList(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalN__Type2githubᚗcomᚋ99designsᚋgqlgenᚋgraphqlᚋintrospectionᚐType(ctx, sel, v[i])
@@ -23478,7 +23478,7 @@ func (ec *executionContext) marshalO__EnumValue2ᚕgithubᚗcomᚋ99designsᚋgq
 	if v == nil {
 		return graphql.Null
 	}
-	ret := marshalInTurn(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
+	ret := marshalList(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalN__EnumValue2githubᚗcomᚋ99designsᚋgqlgenᚋgraphqlᚋintrospectionᚐEnumValue(ctx, sel, v[i])
@@ -23497,7 +23497,7 @@ func (ec *executionContext) marshalO__Field2ᚕgithubᚗcomᚋ99designsᚋgqlgen
 	if v == nil {
 		return graphql.Null
 	}
-	ret := marshalInTurn(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
+	ret := marshalList(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalN__Field2githubᚗcomᚋ99designsᚋgqlgenᚋgraphqlᚋintrospectionᚐField(ctx, sel, v[i])
@@ -23516,7 +23516,7 @@ func (ec *executionContext) marshalO__InputValue2ᚕgithubᚗcomᚋ99designsᚋg
 	if v == nil {
 		return graphql.Null
 	}
-	ret := marshalInTurn(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
+	ret := marshalList(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalN__InputValue2githubᚗcomᚋ99designsᚋgqlgenᚋgraphqlᚋintrospectionᚐInputValue(ctx, sel, v[i])
@@ -23535,7 +23535,7 @@ func (ec *executionContext) marshalO__Type2ᚕgithubᚗcomᚋ99designsᚋgqlgen�
 	if v == nil {
 		return graphql.Null
 	}
-	ret := marshalInTurn(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
+	ret := marshalList(ctx, len(v), func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalN__Type2githubᚗcomᚋ99designsᚋgqlgenᚋgraphqlᚋintrospectionᚐType(ctx, sel, v[i])

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"sync"
 	"time"
+	"weak"
 
 	"example.com/inventory/graph"
 	"example.com/inventory/internal/store"
@@ -101,14 +102,10 @@ func (query) Events(ctx context.Context, service, address *string, since *time.T
 type eventChanges struct {
 	*session
 	stored store.Event
-}
 
-// unpacked is the last event whose changes were asked for. Events are answered in turn, so one is all
-// that an answer needs to hold.
-type unpacked struct {
-	sync.Mutex
-	number int64
-	delta  *store.Delta
+	mutex sync.Mutex
+	// unpacked is weak, or a page of large events would hold them all unpacked at once.
+	unpacked weak.Pointer[store.Delta]
 }
 
 func (s *session) event(e store.Event) *graph.Event {
@@ -120,17 +117,16 @@ func (s *session) event(e store.Event) *graph.Event {
 }
 
 func (e *eventChanges) delta(ctx context.Context) (*store.Delta, error) {
-	last := &e.unpacked
-	last.Lock()
-	defer last.Unlock()
-	if last.number != e.stored.Number {
-		delta, err := e.env.DifferencesOf(ctx, &e.stored)
-		if err != nil {
-			return nil, err
-		}
-		last.number, last.delta = e.stored.Number, delta
+	e.mutex.Lock()
+	defer e.mutex.Unlock()
+	if delta := e.unpacked.Value(); delta != nil {
+		return delta, nil
 	}
-	return last.delta, nil
+	delta, err := e.env.DifferencesOf(ctx, &e.stored)
+	if err == nil {
+		e.unpacked = weak.Make(delta)
+	}
+	return delta, err
 }
 
 func (e *eventChanges) ChangeCount(ctx context.Context) (int, error) {

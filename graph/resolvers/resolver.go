@@ -56,9 +56,8 @@ type session struct {
 	runs      *orchestrate.Env
 	principal *access.Principal
 	// spent counts the fields of the answer's lists.
-	spent    atomic.Int64
-	feed     Feed
-	unpacked unpacked
+	spent atomic.Int64
+	feed  Feed
 }
 
 // Feed is the life of a subscription's source of items, which whoever executes one must fill in. It is
