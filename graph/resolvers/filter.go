@@ -133,7 +133,7 @@ func clausesOf(reading string, test *graph.ValueFilter) (clauses []*tosca.Expr, 
 		var either []*tosca.Expr
 		for n, form := range forms {
 			clause := tosca.Call(function, value, tosca.Literal(form))
-			if fault := clause.Check(nil); fault == nil {
+			if fault := clause.Check((*tosca.Expr).ResultKind); fault == nil {
 				either = append(either, clause)
 			} else if n == 0 {
 				err = fault

@@ -151,6 +151,10 @@ func (d *decl) impliedParent() *decl {
 		if !dotted || i.namespace != namespace || i.file == nil || d.kind == functionKind {
 			continue
 		}
+		// Outside a profile, a name such as k8s.Service is more likely a type of the author's own.
+		if f.profile == "" && !strings.HasPrefix(name, i.file.profile+".") {
+			continue
+		}
 		if parent := i.file.spelledBy(d.kind, name); parent != nil {
 			f.warnf(d.name, "this type has no derived_from, so by its name it derives from %s:%s; say so, or rename it", namespace, parent.name.Value)
 			parent.link()

@@ -171,10 +171,12 @@ node_types:
 }
 
 func TestOnlyTheWholeNameOfAnImportedTypeImpliesAParent(t *testing.T) {
-	types := mustLoad(t, bundleOf(t, version2+`imports: [ { url: lib.yaml, namespace: lib } ]
+	for header, want := range map[string]string{"profile: mine\n": "[[{mine Disk}] [] []]", "": "[[] [] []]"} {
+		types := mustLoad(t, bundleOf(t, version2+header+`imports: [ { url: lib.yaml, namespace: lib } ]
 node_types: { lib.Disk: {}, lib.cloud.Disk: {}, lib.Bucket: {} }
 `, "lib.yaml", version2+"node_types: { Disk: {}, a.Disk: {}, other.Bucket: {} }")).NodeTypes
-	same(t, "ancestors", []any{types["lib.Disk"].Ancestors, types["lib.cloud.Disk"].Ancestors, types["lib.Bucket"].Ancestors}, "[[{ Disk}] [] []]")
+		same(t, "ancestors", []any{types["lib.Disk"].Ancestors, types["lib.cloud.Disk"].Ancestors, types["lib.Bucket"].Ancestors}, want)
+	}
 }
 
 func TestEntriesOfASecretTypeAreSecret(t *testing.T) {

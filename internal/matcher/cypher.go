@@ -13,7 +13,8 @@ import (
 type Condition struct {
 	// May holds for every instance that passes the filter, and Must for none that fails it.
 	May, Must string
-	choices   []Choice
+	// Choices are as in Branch.
+	Choices []Choice
 }
 
 const (
@@ -67,9 +68,9 @@ func allOf(parts ...Condition) Condition {
 	all := combine(" AND ", always, never, parts)
 	for _, equality := range []bool{true, false} {
 		for _, part := range parts {
-			for _, choice := range part.choices {
+			for _, choice := range part.Choices {
 				if equality != slices.ContainsFunc(choice, func(s Seek) bool { return !s.Equality }) {
-					all.choices = append(all.choices, choice)
+					all.Choices = append(all.Choices, choice)
 				}
 			}
 		}
@@ -88,13 +89,13 @@ func anyOf(parts ...Condition) Condition {
 	}
 	var union Choice
 	for _, part := range parts {
-		if len(part.choices) == 0 {
+		if len(part.Choices) == 0 {
 			return some
 		}
-		union = append(union, part.choices[0]...)
+		union = append(union, part.Choices[0]...)
 	}
 	if len(union) > 0 && len(union) <= maxSeeks {
-		some.choices = []Choice{union}
+		some.Choices = []Choice{union}
 	}
 	return some
 }
@@ -178,7 +179,7 @@ func branches(shapes []*tosca.Shape, compile func(*tosca.Shape) Condition) []Bra
 	conditions, digests := groupShapes(shapes, compile)
 	result := make([]Branch, len(conditions))
 	for n, condition := range conditions {
-		result[n] = Branch{Shapes: digests[n], Cypher: condition.May, Choices: condition.choices}
+		result[n] = Branch{Shapes: digests[n], Cypher: condition.May, Choices: condition.Choices}
 	}
 	return result
 }

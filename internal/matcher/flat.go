@@ -96,11 +96,7 @@ func Flatten(i *topology.Instance, allocated func(capability string) map[string]
 	f.addHoldings(i.Shape, "", i.Holdings)
 	for name, c := range i.Capabilities {
 		f.addHoldings(i.Shape, name, c.Holdings)
-		if len(c.Inner) > 0 {
-			f[mappedKey(name)] = true
-		} else if len(c.Properties) > 0 {
-			f.addFree(i.Shape, name, c.Properties, allocated(name))
-		}
+		f.AddFree(i, name, allocated(name))
 	}
 	return f
 }
@@ -114,9 +110,18 @@ func (f Flat) addHoldings(shape *tosca.Shape, capability string, held topology.H
 	}
 }
 
-func (f Flat) addFree(shape *tosca.Shape, capability string, sizes tosca.Values, allocated map[string]float64) {
-	for property, v := range sizes {
-		if t := allocatable(shape, capability, property); t != nil {
+// AddFree adds the keys that follow from what is allocated of one capability.
+func (f Flat) AddFree(i *topology.Instance, capability string, allocated map[string]float64) {
+	c := i.Capabilities[capability]
+	if c == nil {
+		return
+	}
+	if len(c.Inner) > 0 {
+		f[mappedKey(capability)] = true
+		return
+	}
+	for property, v := range c.Properties {
+		if t := allocatable(i.Shape, capability, property); t != nil {
 			if size, ok := visible(t, v).Number(); ok {
 				f[FreeKey(capability, property)] = flatValue(tosca.FloatValue(Remaining(size, allocated[property])))
 			}

@@ -27,7 +27,7 @@ func (o operand) compare(operation string) Condition {
 	condition := exactly(o.cypher + operation)
 	if o.key != "" {
 		equality := strings.HasPrefix(operation, " = ")
-		condition.choices = []Choice{{{Key: o.key, Cypher: condition.May, Equality: equality}}}
+		condition.Choices = []Choice{{{Key: o.key, Cypher: condition.May, Equality: equality}}}
 	}
 	return condition
 }

@@ -161,8 +161,8 @@ func (c *Compiler) simpleTest(e *tosca.Expr, function string, o operand, constan
 // between joins two bounds on one key into one seek.
 func between(low, high Condition) Condition {
 	both := allOf(low, high)
-	if len(both.choices) == 2 {
-		both.choices = []Choice{{{Key: both.choices[0][0].Key, Cypher: both.May}}}
+	if len(both.Choices) == 2 {
+		both.Choices = []Choice{{{Key: both.Choices[0][0].Key, Cypher: both.May}}}
 	}
 	return both
 }

@@ -148,21 +148,12 @@ func (q *candidateQuery) rankedArms(route matcher.Choice, arm func(match, before
 		}
 		for _, s := range q.stretches() {
 			if s.ordered {
-				arm(matchOffered(seek, s.where), " ORDER BY i."+strings.Join(rankKeys(seek.Key), ", i."), "")
+				arm(matchOffered(seek, s.where), " ORDER BY i."+strings.Join(forMatches.keys(seek.Key), ", i."), "")
 			} else {
 				arm(matchOffered(seek, s.where), "", q.orderBy())
 			}
 		}
 	}
-}
-
-// rankKeys are the keys of the ranking index or, given a flat key, of the index that ranks within
-// each of its values.
-func rankKeys(flatKey string) []string {
-	if flatKey == "" {
-		return []string{"env", "offer", "dependents", "key"}
-	}
-	return []string{"env", "offer", "`" + flatKey + "`", "dependents", "key"}
 }
 
 // anyRank is there because a composite index serves only a query that tests all its keys.
@@ -172,7 +163,7 @@ func matchOffered(seek matcher.Seek, where string) string {
 	if seek.Key != "" {
 		where = seek.Cypher + " AND " + where
 	}
-	return "MATCH (i:Instance {env: $env, offer: shape}) USING INDEX SEEK i:Instance(" + strings.Join(rankKeys(seek.Key), ", ") + ") WHERE " + where
+	return "MATCH (i:Instance {env: $env, offer: shape}) USING INDEX SEEK i:Instance(" + strings.Join(forMatches.keys(seek.Key), ", ") + ") WHERE " + where
 }
 
 // stretch is a range of the ranking index. It is ordered if the index holds it in the search's order.
@@ -278,7 +269,7 @@ func (e *Env) chooseRoutes(ctx context.Context, q *candidateQuery) ([]matcher.Ch
 	usable := make([][]matcher.Choice, len(q.Branches))
 	var probes []string
 	for n, branch := range q.Branches {
-		usable[n] = slices.DeleteFunc(slices.Clone(branch.Choices), func(c matcher.Choice) bool { return !e.store.filters.serve(c) })
+		usable[n] = slices.DeleteFunc(slices.Clone(branch.Choices), func(c matcher.Choice) bool { return !e.store.filters.serve(forMatches, c) })
 		if first := slices.IndexFunc(usable[n], isOrdered); first >= 0 {
 			if routes[n] = usable[n][first]; len(usable[n]) == 1 {
 				usable[n] = nil

@@ -170,7 +170,7 @@ func TestIndexesAreMadeForNarrowFiltersAndChangeNoAnswer(t *testing.T) {
 		Shapes: these(e.template.Nodes[0].Type.Shape().Digest), Cypher: seek.Cypher, Choices: these(matcher.Choice{seek}),
 	}}})
 	e.store.filters.running.Wait()
-	require.True(t, e.store.filters.serve(matcher.Choice{seek}))
+	require.True(t, e.store.filters.serve(forMatches, matcher.Choice{seek}))
 	assert.Equal(t, before, answers())
 
 	own := e.matchRequest(e.hostDemands(1, related, 0))

@@ -139,7 +139,7 @@ func (e *Env) checkValues(ctx context.Context, record *InstanceRecord, node para
 	wanted := h.properties(e.name)
 	wanted["key"] = instanceKey(i)
 	for _, key := range distinct(slices.AppendSeq(slices.Collect(maps.Keys(node)), maps.Keys(wanted))) {
-		derived := matcher.IsFlatKey(key) || slices.Contains([]string{"key", "address", "service", "node", "type", "offer"}, key)
+		derived := matcher.IsFlatKey(key) || slices.Contains([]string{"key", "address", "type", "offer"}, key)
 		if derived && !reflect.DeepEqual(node[key], asRead(wanted[key])) {
 			broken("values", "its %s is %v, but its values give %v", key, node[key], wanted[key])
 		}
@@ -176,7 +176,7 @@ func (e *Env) checkServices(ctx context.Context, names []string, report func(Vio
 			RETURN `+serviceColumns()+`, COLLECT {
 				MATCH (s)<-[:PART_OF]-(i)
 				WHERE NOT (`+hasFlag("i", topology.Leaving)+` OR `+hasFlag("i", topology.Imported)+`)
-				WITH i.node AS node, collect(i.index) AS indexes RETURN [node, indexes]
+				RETURN i.key
 			}`, params{"names": page})
 		if err != nil {
 			return err
@@ -185,7 +185,7 @@ func (e *Env) checkServices(ctx context.Context, names []string, report func(Vio
 			if s, err := e.decodeService(r.list(0)); err != nil {
 				report(Violation{"values", r.list(0).text(1), err.Error()})
 			} else {
-				checkRanges(s, r.rows(1), report)
+				checkRanges(s, r.texts(1), report)
 			}
 		}
 	}
@@ -193,14 +193,14 @@ func (e *Env) checkServices(ctx context.Context, names []string, report func(Vio
 }
 
 // checkRanges compares the indexes that a service lists with its instances that are not leaving.
-func checkRanges(s *topology.Service, stored []row, report func(Violation)) {
+func checkRanges(s *topology.Service, keys []string, report func(Violation)) {
 	have, bound := map[topology.NodePath]topology.Indexes{}, map[topology.NodePath]topology.Indexes{}
-	for _, r := range stored {
-		var each topology.Indexes
-		for n := range r.list(1) {
-			each = append(each, topology.Only(r.list(1).int(n))...)
-		}
-		have[topology.NodePath(r.text(0))] = each.Plus(nil)
+	for _, key := range keys {
+		address := parseKey(key)
+		have[address.Path] = append(have[address.Path], topology.Only(address.Index)...)
+	}
+	for node, indexes := range have {
+		have[node] = indexes.Plus(nil)
 	}
 	for _, selection := range slices.Concat(s.Selections, s.Spec.Awaited) {
 		bound[selection.Alias.Path] = append(bound[selection.Alias.Path], topology.Only(selection.Alias.Index)...)

@@ -26,7 +26,7 @@ func TestCheckNamesTheRuleThatDamageBreaks(t *testing.T) {
 		"DELETE part":                                     {"ranges", "relationships"},
 		"DETACH DELETE app":                               {"allocations", "dependents", "ranges"},
 		"SET shop.nodes = '{}'":                           {"ranges"},
-		"SET app.key = host.key":                          {"addresses", "relationships", "values"},
+		"SET app.key = host.key":                          {"addresses", "ranges", "relationships", "values"},
 		"MATCH (v:Event {env: $env, number: 2}) DELETE v": {"events"},
 		"SET host.capabilities = replace(host.capabilities, '4.0', '0.25')": {"capacity", "values"},
 	} {

@@ -180,20 +180,19 @@ func shownValues(r *InstanceRecord) (tosca.Values, error) {
 	if r == nil {
 		return shown, nil
 	}
-	var capabilities map[string]CapabilityRecord
-	err := unmarshal(r.Capabilities, &capabilities)
-	add := func(prefix, stored string) {
-		values, failure := tosca.RestoreJSON(nil, stored)
-		err = cmp.Or(err, failure)
-		for name, value := range values {
-			shown[prefix+name] = value
+	properties, badProperties := tosca.ParseStored(r.Properties)
+	attributes, badAttributes := tosca.ParseStored(r.Attributes)
+	capabilities, badCapabilities := tosca.ParseStored(r.Capabilities)
+	add := func(prefix string, groups ...tosca.Values) {
+		for _, values := range groups {
+			for name, value := range values {
+				shown[prefix+name] = value
+			}
 		}
 	}
-	add("", r.Properties)
-	add("", r.Attributes)
+	add("", properties, attributes)
 	for name, capability := range capabilities {
-		add(name+".", string(capability.Properties))
-		add(name+".", string(capability.Attributes))
+		add(name+".", capability.Fields()["properties"].Fields(), capability.Fields()["attributes"].Fields())
 	}
 	shown["STATE"] = tosca.StringValue(string(r.State))
 	for name, flag := range map[string]topology.Flags{"CORDONED": topology.Cordoned, "UNHEALTHY": topology.Unhealthy} {
@@ -201,5 +200,5 @@ func shownValues(r *InstanceRecord) (tosca.Values, error) {
 			shown[name] = tosca.BoolValue(true)
 		}
 	}
-	return shown, err
+	return shown, cmp.Or(badProperties, badAttributes, badCapabilities)
 }

@@ -82,7 +82,9 @@ type translation struct {
 	types    []*tosca.Shape
 	compiler *matcher.Compiler
 	loose    bool
-	err      error
+	// choices are, for each condition, the ways in which indexes could reach what passes it.
+	choices map[*tosca.Expr][]matcher.Choice
+	err     error
 }
 
 func (t *translation) values(condition *tosca.Expr, i string, negated bool) string {
@@ -93,6 +95,7 @@ func (t *translation) values(condition *tosca.Expr, i string, negated bool) stri
 	if negated {
 		return compiled.Must
 	}
+	t.choices[condition] = compiled.Choices
 	return compiled.May
 }
 

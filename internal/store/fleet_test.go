@@ -70,13 +70,15 @@ func (e *estate) ownKey(typeName string) string {
 	return name
 }
 
-// dropIndexLater removes a property's index when the test ends.
-func (e *estate) dropIndexLater(property string) {
-	_, key := matcher.ValueKeys("", property)
+// dropIndexLater removes a value's indexes when the test ends.
+func (e *estate) dropIndexLater(name string) {
+	attribute, property := matcher.ValueKeys("", name)
 	e.Cleanup(func() {
 		e.store.filters.running.Wait()
-		_, err := e.store.write(context.Background(), "DROP INDEX "+filterIndexName(key)+" IF EXISTS", nil)
-		require.NoError(e, err)
+		for _, x := range []flatIndex{{forMatches, property}, {forLists, property}, {forLists, attribute}} {
+			_, err := e.store.write(context.Background(), "DROP INDEX "+x.name()+" IF EXISTS", nil)
+			require.NoError(e, err)
+		}
 	})
 }
 

@@ -18,9 +18,10 @@ import (
 // InstanceRecord is an instance as its node and events hold it. Its values are JSON objects with
 // secrets masked, or empty.
 //
-// The node has a property for each field, by its JSON name, and also: env; address, service, node,
-// index and type, for people and filters; offer, which is the shape while the instance is Offered and
-// is absent otherwise; seen, dependents, linked and version; shrunk; sealed; and the matcher's flat form.
+// The node has a property for each field, by its JSON name, and also: env; address and type, for people
+// and filters; offer, which is the shape while the instance is Offered and is absent otherwise; seen,
+// dependents, linked and version; shrunk; sealed; and the matcher's flat form. Each one more slows every
+// read and write of it.
 type InstanceRecord struct {
 	ID    string         `json:"id"`
 	Key   string         `json:"key"`
@@ -33,7 +34,7 @@ type InstanceRecord struct {
 
 	Properties string `json:"properties,omitempty"`
 	Attributes string `json:"attributes,omitempty"`
-	// Capabilities holds a CapabilityRecord by name, for those that have any value.
+	// Capabilities holds, by name, the properties, attributes, inner and innerName of those that have any.
 	Capabilities string `json:"capabilities,omitempty"`
 	// Allocated holds exact sums by capability and property.
 	Allocated string `json:"allocated,omitempty"`
@@ -46,14 +47,6 @@ type InstanceRecord struct {
 	Linked     int64     `json:"-"`
 	Version    int64     `json:"-"`
 	sealed     []byte
-}
-
-// CapabilityRecord is the stored form of a capability.
-type CapabilityRecord struct {
-	Properties json.RawMessage `json:"properties,omitempty"`
-	Attributes json.RawMessage `json:"attributes,omitempty"`
-	Inner      []string        `json:"inner,omitempty"`
-	InnerName  string          `json:"innerName,omitempty"`
 }
 
 // InstanceDetails are the fields of topology.Instance that no statement looks at.
@@ -69,18 +62,21 @@ type InstanceDetails struct {
 func (r *InstanceRecord) Address() topology.Address { return parseKey(r.Key) }
 
 // instanceColumns is the list that readInstanceRecord and decodeInstances read. A write may come
-// between two columns, so those that a guard holds are first: newer values then fail the guard.
+// between two columns, so those that a guard holds are first: newer values then fail the guard. Neo4j
+// walks a node's properties again for each that is named, so the rest are taken from one walk.
 func instanceColumns(variable string) string {
-	return strings.ReplaceAll("[@.version, @.linked, @.id, @.key, @.shape, @.state, @.flags, @.template, @.properties, @.attributes, "+
-		"@.capabilities, @.allocated, @.details, @.dependents, @.sealed, @.seen, "+lastColumn("@", "revision")+"]", "@", variable)
+	return strings.ReplaceAll("[@.version, @.linked, [p IN [properties(@)] | [p.id, p.key, p.shape, p.state, p.flags, p.template, "+
+		"p.properties, p.attributes, p.capabilities, p.allocated, p.details, p.dependents, p.sealed, p.seen]][0], "+
+		lastColumn("@", "revision")+"]", "@", variable)
 }
 
 func readInstanceRecord(r row) InstanceRecord {
+	p := r.list(2)
 	return InstanceRecord{
-		Version: r.int64(0), Linked: r.int64(1), ID: r.text(2), Key: r.text(3), Shape: r.text(4),
-		State: topology.State(r.text(5)), Flags: topology.Flags(r.int(6)), Template: r.text(7),
-		Properties: r.text(8), Attributes: r.text(9), Capabilities: r.text(10), Allocated: r.text(11), Details: r.text(12),
-		Dependents: r.int(13), sealed: r.bytes(14), Seen: r.time(15), Revision: r.int(16),
+		Version: r.int64(0), Linked: r.int64(1), Revision: r.int(3),
+		ID: p.text(0), Key: p.text(1), Shape: p.text(2), State: topology.State(p.text(3)), Flags: topology.Flags(p.int(4)), Template: p.text(5),
+		Properties: p.text(6), Attributes: p.text(7), Capabilities: p.text(8), Allocated: p.text(9), Details: p.text(10),
+		Dependents: p.int(11), sealed: p.bytes(12), Seen: p.time(13),
 	}
 }
 
@@ -116,10 +112,10 @@ func (e *Env) Decode(ctx context.Context, records []InstanceRecord) ([]*topology
 
 func (e *Env) decodeInstance(r *InstanceRecord, shape *tosca.Shape) (*topology.Instance, error) {
 	var details InstanceDetails
-	var capabilities map[string]CapabilityRecord
 	var allocated map[string]map[string]float64
 	hidden, err := e.unsealSecrets(r.sealed)
-	err = errors.Join(err, unmarshal(r.Details, &details), unmarshal(r.Capabilities, &capabilities), unmarshal(r.Allocated, &allocated))
+	capabilities, badCapabilities := tosca.ParseStored(r.Capabilities)
+	err = errors.Join(err, badCapabilities, unmarshal(r.Details, &details), unmarshal(r.Allocated, &allocated))
 	restore := func(group, masked string, definitions map[string]*tosca.Property) tosca.Values {
 		values, failure := hidden.restore(group, masked, definitions)
 		err = errors.Join(err, failure)
@@ -135,12 +131,17 @@ func (e *Env) decodeInstance(r *InstanceRecord, shape *tosca.Shape) (*topology.I
 	i.Attributes = restore("attributes", r.Attributes, attributeTypes(r.Attributes != "", shape.Attributes, shape.Properties))
 	i.Applied = restore("applied", string(details.Applied), nil)
 	for name, definition := range shape.Capabilities {
-		stored, held := capabilities[name]
-		c := &topology.Capability{Allocated: allocated[name], Inner: stored.Inner, InnerName: stored.InnerName}
-		if held {
-			c.Properties = restore("properties of "+name, string(stored.Properties), definition.Properties)
-			c.Attributes = restore("attributes of "+name, string(stored.Attributes),
-				attributeTypes(len(stored.Attributes) > 0, definition.Attributes, definition.Properties))
+		c := &topology.Capability{Allocated: allocated[name]}
+		if stored := capabilities[name].Fields(); stored != nil {
+			properties, attributes := stored["properties"].Fields(), stored["attributes"].Fields()
+			c.Properties = hidden.unmask("properties of "+name, properties, definition.Properties)
+			c.Attributes = hidden.unmask("attributes of "+name, attributes, attributeTypes(attributes != nil, definition.Attributes, definition.Properties))
+			for _, id := range stored["inner"].Entries() {
+				c.Inner = append(c.Inner, id.Reveal())
+			}
+			if innerName, mapped := stored["innerName"]; mapped {
+				c.InnerName = innerName.Reveal()
+			}
 		}
 		i.Capabilities[name] = c
 	}
@@ -191,7 +192,7 @@ func encodeInstance(i *topology.Instance) (r InstanceRecord, hidden secrets) {
 	return r, hidden
 }
 
-// encodeCapabilities writes CapabilityRecords by hand, since encoding/json would scan their values again.
+// encodeCapabilities does without encoding/json, which would scan their values again.
 func encodeCapabilities(capabilities map[string]*topology.Capability, hidden *secrets) string {
 	names := make([]string, 0, 8)
 	for name, c := range capabilities {

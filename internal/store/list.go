@@ -3,10 +3,12 @@ package store
 import (
 	"context"
 	"math"
+	"slices"
 	"strings"
 
 	"example.com/inventory/internal/matcher"
 	"example.com/inventory/internal/topology"
+	"example.com/inventory/internal/tosca"
 )
 
 // Within is a part of an environment whose instances' keys all start alike. Empty is the whole.
@@ -63,10 +65,12 @@ type search struct {
 	// Only these can pass: a service's instances, and unless nil those of some types or at some keys.
 	service      Within
 	shapes, keys []string
+	// route, unless nil, finds in indexes on values all instances of those types that can pass.
+	route matcher.Choice
 }
 
 func (e *Env) newSearch(ctx context.Context, b binder, f *Filter) (s *search, err error) {
-	s = &search{translation: &translation{binder: b}, filter: f}
+	s = &search{translation: &translation{binder: b, choices: map[*tosca.Expr][]matcher.Choice{}}, filter: f}
 	if f.needsTypes() {
 		if s.types, err = e.Instantiated(ctx); err != nil {
 			return nil, err
@@ -74,7 +78,9 @@ func (e *Env) newSearch(ctx context.Context, b binder, f *Filter) (s *search, er
 		s.compiler = matcher.NewCompiler(s.types, b)
 	}
 	s.condition = s.translation.condition(f, "i", false)
+	var choices []matcher.Choice
 	f.conjuncts(func(part *Filter) {
+		choices = append(choices, s.choices[part.Condition]...)
 		if part.Service != nil {
 			s.service = InService(*part.Service)
 		}
@@ -85,7 +91,23 @@ func (e *Env) newSearch(ctx context.Context, b binder, f *Filter) (s *search, er
 			s.shapes = digestsWhere(s.types, part.admits)
 		}
 	})
+	// Only within one value does an index keep the order of keys, in which a page can stop early.
+	if n := slices.IndexFunc(choices, isOrdered); n >= 0 && s.keys == nil && s.err == nil {
+		e.chooseRoute(ctx, s, choices[n])
+	}
 	return s, s.err
+}
+
+// chooseRoute takes a choice if its indexes are there, and otherwise has them made if they are worth it.
+func (e *Env) chooseRoute(ctx context.Context, s *search, choice matcher.Choice) {
+	shapes := s.shapes
+	if shapes == nil {
+		shapes = digestsWhere(s.types, func(*tosca.Shape) bool { return true })
+	}
+	if e.store.filters.serve(forLists, choice) {
+		s.route, s.shapes = choice, shapes
+	}
+	e.considerListing(ctx, shapes, choice)
 }
 
 // allBounds are those of each part of the environment, or with none of the whole.
@@ -118,9 +140,19 @@ func (s *search) match(first bool) string {
 		return "UNWIND $only AS key " + matchKey + " WITH i, bounds" + where + firstBy("i.key")
 	case s.shapes != nil:
 		s.binder["shapes"] = s.shapes
-		return `UNWIND $shapes AS shape CALL (shape, bounds) {
-			MATCH (i:Instance {env: $env, shape: shape}) USING INDEX SEEK i:Instance(env, shape, key)` + where +
-			firstBy("i.env, i.shape, i.key") + " RETURN i }" + firstBy("i.key")
+		arm := func(flatKey, test string) string {
+			keys := forLists.keys(flatKey)
+			return "MATCH (i:Instance {env: $env, shape: shape}) USING INDEX SEEK i:Instance(" + strings.Join(keys, ", ") + ")" + where + test +
+				firstBy("i."+strings.Join(keys, ", i.")) + " RETURN i"
+		}
+		var arms []string
+		for _, seek := range s.route {
+			arms = append(arms, arm(seek.Key, " AND "+seek.Cypher))
+		}
+		if arms == nil {
+			arms = []string{arm("", "")}
+		}
+		return "UNWIND $shapes AS shape CALL (shape, bounds) { " + strings.Join(distinct(arms), " UNION ") + " }" + firstBy("i.key")
 	default:
 		return "MATCH (i:Instance {env: $env}) USING INDEX SEEK i:Instance(env, key)" + where + firstBy("i.env, i.key")
 	}

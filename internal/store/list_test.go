@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"example.com/inventory/internal/topology"
+	"example.com/inventory/internal/tosca"
 )
 
 // The API's tests check what these questions answer. These check what they cost.
@@ -52,6 +53,42 @@ func TestAPageCostsThePageAndNotTheInventory(t *testing.T) {
 		operators, _ := profileRead(t.Context(), t, e.Env, Closure{Dependents: dependents}.statement(), params{"starts": []params{seeds}, "after": "", "limit": 10})
 		require.Contains(t, operators, "Pruning")
 	}
+}
+
+func TestAListByValueGetsAnIndexThatChangesNoAnswer(t *testing.T) {
+	e := newEstate(t)
+	key := e.ownKey("integer")
+	e.dropIndexLater(key)
+	e.hostFleet(longScan, func(n int, host *topology.Instance) {
+		if host.Properties[key] = tosca.IntValue(int64(n % 500)); n == 7 || n == 1499 {
+			host.Attributes = tosca.Values{key: tosca.IntValue(int64(506 - n))} // an attribute hides the property
+		}
+	})
+	f := &Filter{Condition: tosca.Call("equal", pathCall("get_attribute", "SELF,"+key), constant(499))}
+	answer := func() (indexes []int) {
+		for after := ""; ; {
+			pages, err := e.List(t.Context(), Listing{Filter: f, After: after, Limit: 3})
+			require.NoError(t, err)
+			if len(pages[0]) == 0 {
+				counts, err := e.Count(t.Context(), f)
+				require.NoError(t, err)
+				require.Equal(t, these(len(indexes)), counts)
+				return indexes
+			}
+			for _, found := range pages[0] {
+				indexes, after = append(indexes, found.Address().Index), found.Cursor()
+			}
+		}
+	}
+	require.Equal(t, these(7, 499, 999, 1999), answer())
+	e.store.filters.running.Wait()
+	require.Equal(t, these(7, 499, 999, 1999), answer())
+
+	s, err := e.newSearch(t.Context(), binder{}, f)
+	require.NoError(t, err)
+	operators, hits := profileRead(t.Context(), t, e.Env, s.pages(s.allBounds(nil, ""), 10, Look{}), s.binder)
+	require.NotRegexp(t, "Scan", operators)
+	require.Less(t, hits, int64(100))
 }
 
 func profileRead(ctx context.Context, t *testing.T, e *Env, statement string, p params) (operators string, hits int64) {

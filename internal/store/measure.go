@@ -10,7 +10,7 @@ import (
 	"example.com/inventory/internal/tosca"
 )
 
-// Fact is something that every instance has, by the name of its property in the graph.
+// Fact is something that every instance has. Those that are not part of its key are named as in the graph.
 type Fact string
 
 // The facts.
@@ -34,8 +34,10 @@ type Quantity struct {
 
 func (q Quantity) cypher() string {
 	switch {
+	case q.Fact == FactService:
+		return "split(i.key, '\\t')[0]"
 	case q.Fact == FactNode:
-		return "last(split(i.node, '/'))"
+		return "last(split(split(i.key, '\\t')[1], '/'))"
 	case q.Fact != "":
 		return "i." + string(q.Fact)
 	case q.Available:

@@ -77,7 +77,7 @@ func (e *Env) Users(ctx context.Context, ids []string, service string) ([]*topol
 	rows, err := collected(e.read(ctx, `
 		UNWIND $ids AS id `+matchInstance+`
 		RETURN collect([
-			[(i)<-[r:`+uses+`]-(user) WHERE $service = '' OR user.service = $service | `+relationshipColumns("user", "r", "i")+`],
+			[(i)<-[r:`+uses+`]-(user) WHERE $service = '' OR user.address STARTS WITH $service + '/' | `+relationshipColumns("user", "r", "i")+`],
 			[(i)<-[selects:SELECTS]-(s) WHERE $service = '' OR s.name = $service | `+selectionColumns("s", "selects", "i")+`]])`,
 		params{"ids": distinct(ids), "service": service}))
 	if err != nil {

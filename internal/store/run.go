@@ -58,7 +58,7 @@ func decodeRun(r row) (*topology.Run, error) {
 	}
 	run.Cancelling = r.bool(15) && !run.State.Ended()
 	var err error
-	run.Results, err = tosca.RestoreJSON(nil, r.text(18))
+	run.Results, err = tosca.ParseStored(r.text(18))
 	return run, err
 }
 

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"runtime"
 	"slices"
@@ -22,45 +23,66 @@ const (
 	abandonedAfter = time.Hour
 )
 
-// stage writes the instances' nodes and sets their elements. They are the transaction's from then on.
-func (tx *Tx) stage(ctx context.Context, instances []*heldInstance) error {
-	id := topology.NewID()
+// stage writes the instances' nodes, and hands each batch to publish, on this goroutine, as soon as it
+// is written. The nodes are the transaction's from then on.
+func (tx *Tx) stage(ctx context.Context, instances []*heldInstance, publish func([]*heldInstance) error) error {
+	id, batches := topology.NewID(), slices.Collect(slices.Chunk(instances, batchSize))
 	tx.staged = append(tx.staged, id)
-	group, staging := errgroup.WithContext(ctx)
+	staging, stop := context.WithCancel(ctx)
+	defer stop()
+	group, staging := errgroup.WithContext(staging)
 	group.SetLimit(min(runtime.GOMAXPROCS(0), 4))
-	for batch := range slices.Chunk(instances, batchSize) {
-		group.Go(func() error {
-			rows := make([]params, len(batch))
-			for n, h := range batch {
-				rows[n] = h.properties(tx.env.name)
-			}
-			// A batch that is written twice is deleted with the abandoned ones.
-			written, err := tx.env.read(staging, `
-				UNWIND $rows AS row CREATE (i) SET i = row
-				WITH collect(elementId(i)) AS elements
-				CREATE (:Batch {env: $env, commit: $commit, created: datetime(), elements: elements})
-				RETURN elements`, params{"rows": rows, "commit": id})
-			if err != nil {
+	written := make(chan []*heldInstance, len(batches))
+	var unwritten, unpublished error
+	go func() {
+		defer close(written)
+		for _, batch := range batches {
+			group.Go(func() (err error) {
+				if err = staging.Err(); err == nil {
+					// A batch that has begun is seen to its end, so that it is there to be discarded.
+					err = tx.env.writeBatch(ctx, id, batch)
+				}
+				if err == nil {
+					written <- batch
+				}
 				return err
-			}
-			for n, element := range written[0].texts(0) {
-				batch[n].element = element
-			}
-			return nil
-		})
-	}
-	if err := group.Wait(); err != nil {
-		return err
-	}
+			})
+		}
+		unwritten = group.Wait()
+	}()
 	var firsts []string
-	for batch := range slices.Chunk(instances, batchSize) {
-		firsts = append(firsts, batch[0].element)
+	for batch := range written {
+		if firsts = append(firsts, batch[0].element); unpublished == nil {
+			if unpublished = publish(batch); unpublished != nil {
+				stop()
+			}
+		}
+	}
+	if err := cmp.Or(unpublished, unwritten); err != nil {
+		return err
 	}
 	taken, err := tx.run(ctx, `
 		MATCH (b:Batch {env: $env, commit: $commit}) USING INDEX SEEK b:Batch(env, commit) WHERE b.elements[0] IN $firsts
 		DELETE b RETURN count(*)`, params{"commit": id, "firsts": firsts})
 	if err == nil && taken[0].int(0) != len(firsts) {
 		return conflict("it took so long that its batches were cleared away")
+	}
+	return err
+}
+
+// writeBatch is safe to repeat: a batch that is written twice is deleted with the unpublished ones.
+func (e *Env) writeBatch(ctx context.Context, commit string, batch []*heldInstance) error {
+	rows := make([]params, len(batch))
+	for n, h := range batch {
+		rows[n] = h.properties(e.name)
+	}
+	written, err := e.read(ctx, `
+		UNWIND $rows AS row CREATE (i) SET i = row
+		WITH collect(elementId(i)) AS elements
+		CREATE (:Batch {env: $env, commit: $commit, created: datetime(), elements: elements})
+		RETURN elements`, params{"rows": rows, "commit": commit})
+	if err == nil {
+		setElements(batch, written[0].texts(0))
 	}
 	return err
 }

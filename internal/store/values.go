@@ -38,11 +38,17 @@ func (s *secrets) mask(group string, values tosca.Values) string {
 
 // restore undoes mask.
 func (s secrets) restore(group, masked string, definitions map[string]*tosca.Property) (tosca.Values, error) {
-	values, err := tosca.RestoreJSON(definitions, masked)
-	if kept := s[group].Fields(); len(kept) > 0 && values != nil {
-		maps.Copy(values, tosca.Restore(definitions, kept))
+	values, err := tosca.ParseStored(masked)
+	return s.unmask(group, values, definitions), err
+}
+
+// unmask gives parsed values their secrets and their types back, in place.
+func (s secrets) unmask(group string, values tosca.Values, definitions map[string]*tosca.Property) tosca.Values {
+	if values != nil {
+		maps.Copy(values, s[group].Fields())
+		values.Restore(definitions)
 	}
-	return values, err
+	return values
 }
 
 func known(values tosca.Values) tosca.Values {

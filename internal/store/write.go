@@ -83,8 +83,8 @@ func (h *heldInstance) volatile(p params) params {
 // properties are all that the instance's node has.
 func (h *heldInstance) properties(env string) params {
 	r, p := h.after, params(flatten(&h.Instance, h.allocated))
-	p["env"], p["id"], p["type"], p["shape"], p["revision"] = env, r.ID, h.Shape.Name(), r.Shape, r.Revision
-	p["address"], p["service"], p["node"], p["index"] = h.Address.String(), h.Address.Service, string(h.Address.Path), h.Address.Index
+	p["env"], p["id"], p["address"] = env, r.ID, h.Address.String()
+	p["type"], p["shape"], p["revision"] = h.Shape.Name(), r.Shape, r.Revision
 	setUnlessEmpty(p, "template", r.Template)
 	setUnlessEmpty(p, "properties", r.Properties)
 	setUnlessEmpty(p, "attributes", r.Attributes)
@@ -109,32 +109,41 @@ func originOf(i *topology.Instance) origin {
 
 func (w *workingSet) writeNewInstances(ctx context.Context) error {
 	fresh := slices.DeleteFunc(slices.Clone(w.instances), func(h *heldInstance) bool { return h.was != nil || h.deleted })
-	node, rowOf := "CREATE (i) SET i = row", func(h *heldInstance) any { return h.properties(w.tx.env.name) }
-	if len(fresh) > stageAbove {
-		if err := w.tx.stage(ctx, fresh); err != nil {
-			return err
-		}
-		node, rowOf = "MATCH (i) WHERE elementId(i) = row", func(h *heldInstance) any { return h.element }
+	switch {
+	case len(fresh) == 0:
+		return nil
+	case len(fresh) > stageAbove:
+		return w.tx.stage(ctx, fresh, func(batch []*heldInstance) error {
+			return w.publish(ctx, batch, "MATCH (i) WHERE elementId(i) = row", func(h *heldInstance) any { return h.element })
+		})
+	default:
+		return w.publish(ctx, fresh, "CREATE (i) SET i = row", func(h *heldInstance) any { return h.properties(w.tx.env.name) })
 	}
-	for chunk := range slices.Chunk(fresh, rowsPerStatement) {
-		created, err := w.tx.run(ctx, matchService+`
-			UNWIND $groups AS group
-			WITH s, group[2] AS rows, COLLECT {
-				MATCH (n:NodeTemplate {env: $env, template: group[0], name: group[1]}) USING INDEX SEEK n:NodeTemplate(env, template, name)
-				RETURN n
-			} AS origins
-			UNWIND rows AS row `+node+`
-			SET i:Instance CREATE (i)-[:PART_OF]->(s)
-			FOREACH (n IN origins | CREATE (i)-[:INSTANCE_OF]->(n))
-			RETURN collect(elementId(i))`, params{"service": w.service, "groups": groupByOrigin(chunk, rowOf)})
-		if err != nil {
-			return err
-		}
-		for n, element := range created[0].texts(0) {
-			chunk[n].element = element
-		}
+}
+
+// publish makes instances of the nodes that a clause binds to i. The label comes after the properties,
+// so that each index is written once.
+func (w *workingSet) publish(ctx context.Context, instances []*heldInstance, node string, rowOf func(*heldInstance) any) error {
+	created, err := w.tx.run(ctx, matchService+`
+		UNWIND $groups AS group
+		WITH s, group[2] AS rows, COLLECT {
+			MATCH (n:NodeTemplate {env: $env, template: group[0], name: group[1]}) USING INDEX SEEK n:NodeTemplate(env, template, name)
+			RETURN n
+		} AS origins
+		UNWIND rows AS row `+node+`
+		SET i:Instance CREATE (i)-[:PART_OF]->(s)
+		FOREACH (n IN origins | CREATE (i)-[:INSTANCE_OF]->(n))
+		RETURN collect(elementId(i))`, params{"service": w.service, "groups": groupByOrigin(instances, rowOf)})
+	if err == nil {
+		setElements(instances, created[0].texts(0))
 	}
-	return nil
+	return err
+}
+
+func setElements(instances []*heldInstance, elements []string) {
+	for n, element := range elements {
+		instances[n].element = element
+	}
 }
 
 // groupByOrigin gives a template, a node and the rows, for each run of instances of one node template.
@@ -185,12 +194,8 @@ func (h *heldInstance) difference() params {
 			changed[key] = now // a null removes it
 		}
 	}
-	if len(h.gained) > 0 {
-		flat := flatten(&h.Instance, h.allocated)
-		for at := range h.gained {
-			key := matcher.FreeKey(at.capability, at.property)
-			changed[key] = flat[key]
-		}
+	for at := range h.gained {
+		matcher.Flat(changed).AddFree(&h.Instance, at.capability, h.allocated.of(at.capability))
 	}
 	return changed
 }

@@ -107,16 +107,23 @@ func AppendJSONString(out []byte, text string) []byte {
 
 // UnmarshalJSON reads a value with no declared type. Numbers keep their text for DataType.Read.
 func (v *Value) UnmarshalJSON(data []byte) (err error) {
-	if !json.Valid(data) {
-		return errors.New("not valid JSON") // the decoder's own message would quote the text
-	}
-	walker := jsonWalker{rest: string(data)}
-	*v, err = walker.value(0)
+	*v, err = parseJSON(string(data), MaxDepth)
 	return err
 }
 
+func parseJSON(text string, maxDepth int) (Value, error) {
+	if !json.Valid([]byte(text)) {
+		return Value{}, errors.New("not valid JSON") // the decoder's own message would quote the text
+	}
+	walker := jsonWalker{text, maxDepth}
+	return walker.value(0)
+}
+
 // jsonWalker reads text that is known to be valid JSON. Strings share the text's memory.
-type jsonWalker struct{ rest string }
+type jsonWalker struct {
+	rest     string
+	maxDepth int
+}
 
 // peek skips white space and separators, which valid JSON does not need to be understood.
 func (w *jsonWalker) peek() byte {
@@ -152,7 +159,7 @@ func (w *jsonWalker) value(depth int) (Value, error) {
 }
 
 func (w *jsonWalker) collection(depth int) (Value, error) {
-	if depth > MaxDepth {
+	if depth > w.maxDepth {
 		return Value{}, errTooDeep
 	}
 	var entries []Value

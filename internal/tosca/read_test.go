@@ -120,10 +120,11 @@ func TestAStoredShapeReadsStoredValues(t *testing.T) {
 	if err != nil || shape.Digest != node.Shape().Digest || !shape.Is(TypeID{"p", "Plant"}) {
 		t.Fatalf("decoded %+v, %v", shape, err)
 	}
-	values, err := RestoreJSON(shape.Properties, `{"age":null,"login":{"pin":"(secret)"},"tree":{"branches":[{"height":"5 dm"}]}}`)
+	values, err := ParseStored(`{"age":null,"login":{"pin":"(secret)"},"tree":{"branches":[{"height":"5 dm"}]}}`)
 	if err != nil {
 		t.Fatal(err)
 	}
+	values.Restore(shape.Properties)
 	height, _ := values["tree"].Dig(StringValue("branches"), IntValue(0), StringValue("height")).Number()
 	if height != 0.5 || !values["login"].IsSecret() || len(values["login"].Fields()) != 1 || values["age"].IsKnown() {
 		t.Errorf("restored %v", values)

@@ -1,6 +1,9 @@
 package tosca
 
-import "errors"
+import (
+	"errors"
+	"math"
+)
 
 // Restore gives a stored value its type back. It adds no default and never fails: what does not
 // fit the type stays as it is. The Mask becomes a secret, and null an unknown value wherever the
@@ -35,31 +38,23 @@ func (t *DataType) typeWithin(key string) *DataType {
 	return t.Entry
 }
 
-// Restore gives each stored value the type of its definition; see DataType.Restore.
-func Restore(definitions map[string]*Property, stored Values) Values {
+// Restore gives each stored value, in place, the type of its definition; see DataType.Restore.
+func (vs Values) Restore(definitions map[string]*Property) {
 	t := DataType{Properties: definitions}
-	restored := make(Values, len(stored))
-	for name, v := range stored {
-		restored[name] = t.typeWithin(name).Restore(v)
+	for name, v := range vs {
+		vs[name] = t.typeWithin(name).Restore(v)
 	}
-	return restored
 }
 
-// RestoreJSON is Restore for what Values.MarshalJSON wrote. Empty text holds no values.
-func RestoreJSON(definitions map[string]*Property, stored string) (Values, error) {
+// ParseStored reads what Values.MarshalJSON wrote, with no types yet. Empty text holds no values.
+func ParseStored(stored string) (Values, error) {
 	if stored == "" || stored == "{}" {
 		return nil, nil
 	}
-	var v Value
-	if err := v.UnmarshalJSON([]byte(stored)); err != nil {
-		return nil, err
+	// The maps that hold a value may take it past MaxDepth.
+	v, err := parseJSON(stored, math.MaxInt)
+	if err == nil && v.kind != Map {
+		err = errors.New("stored values are not a JSON object")
 	}
-	if v.kind != Map {
-		return nil, errors.New("stored values are not a JSON object")
-	}
-	t := DataType{Properties: definitions}
-	for name, field := range v.nested.fields {
-		v.nested.fields[name] = t.typeWithin(name).Restore(field)
-	}
-	return v.nested.fields, nil
+	return v.Fields(), err
 }
