@@ -185,6 +185,7 @@ func (b *builder) commitSelections(commit *topology.Commit) {
 	for _, s := range spec.Awaited {
 		nodes[s.Alias.Path] = nodes[s.Alias.Path].Minus(topology.Only(s.Alias.Index))
 	}
+	slices.SortFunc(b.service.Wants, func(x, y topology.SelectionWant) int { return x.Alias.Compare(y.Alias) })
 	b.service.Selections = nil
 	for _, alias := range slices.SortedFunc(maps.Keys(b.selected), topology.Address.Compare) {
 		s := topology.Selection{Alias: alias, Target: b.selected[alias]}
@@ -221,7 +222,7 @@ func (b *builder) isChange(plan *topology.Plan) bool {
 		!sameWish(&before.Spec, &after.Spec) || !slices.Equal(before.Spec.Given, after.Spec.Given) ||
 		!slices.Equal(before.Spec.Awaited, after.Spec.Awaited) || !maps.EqualFunc(before.Nodes, after.Nodes, slices.Equal) ||
 		before.Spec.Grants.Network != after.Spec.Grants.Network || !slices.Equal(before.Spec.Grants.Credentials, after.Spec.Grants.Credentials) ||
-		!sameValues(before.Outputs, after.Outputs)
+		!sameValues(before.Outputs, after.Outputs) || !slices.Equal(before.Wants, after.Wants)
 }
 
 func affected(plan *topology.Plan) []string {

@@ -32,6 +32,9 @@ func (p *pass) findEdited() error {
 			}
 		}
 	}
+	for _, want := range p.before.Wants { // each plan works these out anew
+		p.touch(want.Alias)
+	}
 	for _, selection := range p.before.Selections {
 		if p.news[selection.Target.ID] != nil || p.avoid[selection.Target.ID] {
 			p.touch(selection.Alias)

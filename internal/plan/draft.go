@@ -57,9 +57,7 @@ func (p *pass) draftAll() error {
 	if err := p.doomNodes(gone, "its node is no longer in the template"); err != nil {
 		return err
 	}
-	err := p.draftScope(p.top)
-	p.watchUnbound()
-	return err
+	return p.draftScope(p.top)
 }
 
 func (p *pass) draftScope(s *scope) error {

@@ -176,9 +176,6 @@ func (p *pass) keepOne(a *ask, r *topology.Relationship, sameAssignment bool) (b
 			return false, err
 		}
 	}
-	if misfit == "" {
-		misfit = p.misfits[target.ID]
-	}
 	if misfit != "" {
 		a.draft.want(a, topology.Misfit, fmt.Sprintf("%s no longer fits requirement %s of %s: %s", target.Address, a.name, a.draft.Address, misfit), "")
 	}

@@ -32,10 +32,8 @@ type pass struct {
 	unsettled map[topology.NodePath]bool
 	postponed []string
 	notes     []string
-	// misfits say, by instance id, why a selected instance no longer fits.
-	misfits map[string]string
-	// unbound are the selections that have lost their instance, and what each wants.
-	unbound map[topology.NodePath]topology.Want
+	// unbound are the nodes of which a selection has lost its instance.
+	unbound map[topology.NodePath]bool
 	members map[topology.Address]member
 	guards  map[string]topology.Guard
 
@@ -52,7 +50,7 @@ func (in *intent) newPass() (*pass, error) {
 	after.Revision++
 	after.Spec, after.Nodes = in.spec, cloned(in.had)
 	after.Spec.Counts, after.Spec.Awaited = cloned(in.spec.Counts), slices.Clone(in.spec.Awaited)
-	after.Selections = slices.Clone(after.Selections)
+	after.Selections, after.Wants = slices.Clone(after.Selections), nil
 	for n := range after.Selections {
 		after.Selections[n].Alias.Path = in.renamedPath(after.Selections[n].Alias.Path)
 	}
@@ -67,7 +65,7 @@ func (in *intent) newPass() (*pass, error) {
 		drafts:     make(map[string]*draft, rows), byAddress: make(map[topology.Address]*draft, rows), order: make([]*draft, 0, rows),
 		links: map[string]*link{}, arriving: map[string][]*link{}, doomed: map[string]*doomed{},
 		innerPaths: map[topology.Address][]topology.NodePath{}, touchedBy: map[topology.NodePath][]int{},
-		unsettled: map[topology.NodePath]bool{}, misfits: map[string]string{}, unbound: map[topology.NodePath]topology.Want{}, members: map[topology.Address]member{},
+		unsettled: map[topology.NodePath]bool{}, unbound: map[topology.NodePath]bool{}, members: map[topology.Address]member{},
 		guards: map[string]topology.Guard{}, setters: map[slot][]setter{}, literals: map[literalKey]tosca.Value{},
 		twins: map[likeness]*draft{},
 	}

@@ -154,7 +154,7 @@ func (s *scope) Nodes(name string, index int) ([]tosca.Entity, error) {
 		return s.relationshipsFrom(name)
 	}
 	instances, err := s.instances(n, index)
-	if err == nil && s.pass != nil && (s.pass.unsettled[s.path(name)] || len(instances) == 0 && s.pass.unbound[s.path(name)].Kind != "") {
+	if err == nil && s.pass != nil && (s.pass.unsettled[s.path(name)] || len(instances) == 0 && s.pass.unbound[s.path(name)]) {
 		return nil, tosca.ErrNotYetKnown
 	}
 	entities := make([]tosca.Entity, len(instances))

@@ -2,7 +2,6 @@ package plan
 
 import (
 	"errors"
-	"maps"
 	"slices"
 
 	"example.com/inventory/internal/matcher"
@@ -154,7 +153,8 @@ func (p *pass) stillSelected(n *node, demand *matcher.Demand, alias topology.Add
 	demand.Source.Address = alias
 	_, misfit, err := matcher.Fits(p.world, demand, i)
 	if misfit != "" && !p.edited[n.Name] {
-		p.misfits[i.ID], misfit = misfit, ""
+		p.watch(n, alias, topology.Misfit, "no longer fits: "+misfit)
+		return true, err
 	}
 	return misfit == "", err
 }
@@ -206,30 +206,14 @@ func (p *pass) leaveUnbound(aliases []topology.Address) {
 }
 
 func (p *pass) loseSelection(s *scope, n *node, index int, why string) {
-	p.unbound[s.path(n.Name)] = topology.Want{
-		Kind: topology.Unmet, Requirement: tosca.DirectiveSelect, Type: n.Type.Name,
-		Reason: "the selection of " + s.address(n, index).String() + " " + why,
-	}
+	p.unbound[s.path(n.Name)] = true
+	p.watch(n, s.address(n, index), topology.Unmet, why)
 }
 
-// watchUnbound has the service degraded, and matched again, while a selection has no instance. A want
-// belongs to an instance, so the service's first carries it.
-func (p *pass) watchUnbound() {
-	for _, n := range p.top.outline.order {
-		indexes := p.service.Nodes[topology.NodePath(n.Name)]
-		if len(p.unbound) == 0 || len(indexes) == 0 || slices.Contains(n.Directives, tosca.DirectiveSelect) {
-			continue
-		}
-		address := p.top.address(n, indexes[0].From)
-		if d := p.byAddress[address]; d == nil {
-			p.again = p.touch(address) || p.again
-		} else {
-			for _, path := range slices.Sorted(maps.Keys(p.unbound)) {
-				d.Wants = append(d.Wants, p.unbound[path])
-			}
-		}
-		return
-	}
+// watch has the service degraded, and matched again, for what is amiss with a selection.
+func (p *pass) watch(n *node, alias topology.Address, kind topology.WantKind, why string) {
+	want := topology.Want{Kind: kind, Requirement: tosca.DirectiveSelect, Type: n.Type.Name, Reason: "the selection of " + alias.String() + " " + why}
+	p.service.Wants = append(p.service.Wants, topology.SelectionWant{Want: want, Alias: alias})
 }
 
 // selectAwaited binds aliases again to instances that have been made again, or goes on waiting.

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"example.com/inventory/internal/orchestrate"
+	"example.com/inventory/internal/store"
 	"example.com/inventory/internal/topology"
 	"example.com/inventory/internal/tosca"
 )
@@ -106,6 +107,12 @@ func (s *scenario) show(name string) {
 	s.say("%s inputs %s outputs %s", service.State, tosca.MapValue(service.Spec.Inputs), tosca.MapValue(service.Outputs))
 	for _, selection := range service.Selections {
 		s.say("%s selects %s", selection.Alias.Local(), selection.Target.Address)
+	}
+	for _, want := range service.Wants {
+		problems, err := s.stored.Problems(s.Context(), []string{name}, false, "", 100)
+		require.NoError(s, err)
+		require.Contains(s, problems[0], store.Problem{Address: want.Alias, Want: topology.Want{Kind: want.Kind, Requirement: want.Requirement, Reason: want.Reason}})
+		s.say("%s: %s", want.Kind, want.Reason)
 	}
 	instances, err := s.stored.InstancesOf(s.Context(), name)
 	require.NoError(s, err)

@@ -64,7 +64,7 @@ func (tx *Tx) DeleteService(ctx context.Context, cause Cause) error {
 	if err := tx.change(ctx, ServiceDeleted, cause, &Change[ServiceRecord]{Before: service}, rest, nil); err != nil {
 		return err
 	}
-	_, err = tx.run(ctx, matchService+`
+	_, err = tx.run(ctx, matchService+dropServiceWants+`
 		DETACH DELETE s WITH count(*) AS deleted
 		MATCH (r:Revision {env: $env, serviceId: $id}) USING INDEX SEEK r:Revision(env, serviceId, number) WHERE r.number > 0
 		DELETE r`, params{"service": cause.Service, "id": service.ID})

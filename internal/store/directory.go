@@ -90,7 +90,7 @@ func (e *Env) RevisionsOf(ctx context.Context, ids []string, limit int) ([][]Rev
 		})
 }
 
-// Problem is a want with the instance that has it.
+// Problem is a want with the instance or the selection that has it.
 type Problem struct {
 	topology.Want
 	Address topology.Address
@@ -108,8 +108,8 @@ func matchProblems(all bool) string {
 		service = "want.service IS NOT NULL"
 	}
 	return `MATCH (want:Want {env: $env}) USING INDEX SEEK want:Want(env, kind, service) WHERE want.kind IN $kinds AND ` + service + `
-		MATCH (want)<-[:WANTS]-(i) WHERE ` + isVisible("i") + `
-		WITH DISTINCT [i.key, coalesce(want.requirement, ''), want.kind, coalesce(want.reason, '')] AS problem`
+		MATCH (want)<-[:WANTS]-(i) WHERE want.key IS NOT NULL OR ` + isVisible("i") + `
+		WITH DISTINCT [coalesce(want.key, i.key), coalesce(want.requirement, ''), want.kind, coalesce(want.reason, '')] AS problem`
 }
 
 func problemKinds(optional bool) []string {

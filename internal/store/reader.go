@@ -65,7 +65,7 @@ func (e *Env) Wanting(ctx context.Context, service string) ([]*topology.Instance
 	kinds := []topology.WantKind{topology.Unmet, topology.Misfit, topology.Every, topology.Waiting}
 	return e.whole(ctx, `
 		MATCH (want:Want {env: $env, service: $service}) USING INDEX SEEK want:Want(env, kind, service) WHERE want.kind IN $kinds
-		MATCH (want)<-[:WANTS]-(i) WITH DISTINCT i`, params{"service": service, "kinds": kinds})
+		MATCH (want)<-[:WANTS]-(i:Instance) WITH DISTINCT i`, params{"service": service, "kinds": kinds})
 }
 
 // Users returns the relationships and selections that point at those instances. With a service's

@@ -112,7 +112,8 @@ func decodeNodes(text string) (map[topology.NodePath]topology.Indexes, error) {
 // serviceColumns is the list that decodeService reads, of the variable s.
 func serviceColumns() string {
 	return "[s.id, s.name, s.revision, " + specColumns("s") + ", s.nodes, s.outputs, s.sealedOutputs, s.fired, s.state, s.unfinished, " +
-		"[(s)-[selects:SELECTS]->(selected) | " + selectionColumns("s", "selects", "selected") + "], " + lastColumn("s", "created") + "]"
+		"[(s)-[selects:SELECTS]->(selected) | " + selectionColumns("s", "selects", "selected") + "], " +
+		serviceWantsColumn + ", " + lastColumn("s", "created") + "]"
 }
 
 func (e *Env) decodeService(r row) (*topology.Service, error) {
@@ -124,6 +125,7 @@ func (e *Env) decodeService(r row) (*topology.Service, error) {
 		return nil, fmt.Errorf("reading the service %s: %w", s.Name, err)
 	}
 	s.Spec, s.Nodes, s.Outputs, s.Selections = *spec, nodes, outputs, readSelections(r.rows(10))
+	s.Wants = readServiceWants(r.rows(11))
 	return s, nil
 }
 
@@ -149,10 +151,10 @@ func (tx *Tx) writeService(ctx context.Context, cause Cause, c *topology.Commit)
 	}
 	rows, err := tx.run(ctx, find+`
 		WITH s, `+serviceRecordColumns+` AS before
-		SET s += $spec, s += $fields
+		SET s += $spec, s += $fields`+writeServiceWants+`
 		CREATE (r:Revision {env: $env, serviceId: $id}) SET r += $spec, r += $revision
 		RETURN before, `+serviceRecordColumns, params{
-		"service": s.Name, "id": s.ID, "spec": spec, "fields": fields,
+		"service": s.Name, "id": s.ID, "spec": spec, "fields": fields, "wants": tx.env.encodeServiceWants(s),
 		"revision": params{"number": s.Revision, "time": now, "actor": cause.Actor, "run": orNull(cause.Run), "detail": orNull(cause.Detail)},
 	})
 	if isDuplicate(err) || err == nil && len(rows) == 0 {

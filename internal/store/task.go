@@ -208,5 +208,5 @@ func leavesWants(c *topology.Commit) bool {
 	watches := func(i *topology.Instance) bool {
 		return slices.ContainsFunc(i.Wants, func(w topology.Want) bool { return w.Kind != topology.Optional })
 	}
-	return slices.ContainsFunc(c.Create, watches) || slices.ContainsFunc(c.Save, watches)
+	return c.Service != nil && len(c.Service.Wants) > 0 || slices.ContainsFunc(c.Create, watches) || slices.ContainsFunc(c.Save, watches)
 }

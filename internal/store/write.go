@@ -242,10 +242,7 @@ func (w *workingSet) writeWants(ctx context.Context) error {
 			replaced = append(replaced, h.element)
 		}
 		for _, want := range h.Wants {
-			wants = append(wants, []any{h.element, withoutNulls(params{
-				"env": w.tx.env.name, "service": h.Address.Service, "kind": string(want.Kind), "requirement": want.Requirement,
-				"reason": orNull(want.Reason), "type": want.Type, "prefer": orNull(want.Prefer),
-			})})
+			wants = append(wants, []any{h.element, w.tx.env.encodeWant(h.Address.Service, want)})
 		}
 	}
 	if err := each(ctx, w, replaced, "MATCH (i)-[:WANTS]->(want) WHERE elementId(i) = row DETACH DELETE want"); err != nil {

@@ -187,5 +187,11 @@ type Want struct {
 	Prefer string
 }
 
+// SelectionWant is the want of a selection that has no instance, or whose instance no longer fits.
+type SelectionWant struct {
+	Want
+	Alias Address
+}
+
 // Degrades reports whether the want makes its service DEGRADED.
 func (w Want) Degrades() bool { return w.Kind == Unmet || w.Kind == Misfit }

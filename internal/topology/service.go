@@ -29,7 +29,9 @@ type Service struct {
 	Nodes map[NodePath]Indexes
 	// Selections are all of its `select` bindings.
 	Selections []Selection
-	Outputs    tosca.Values
+	// Wants are those of its selections, by alias.
+	Wants   []SelectionWant
+	Outputs tosca.Values
 	// Fired is when each policy last acted.
 	Fired map[string]time.Time
 	State ServiceState
