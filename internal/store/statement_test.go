@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"example.com/inventory/internal/localdb/dbtest"
 	"example.com/inventory/internal/topology"
 )
 
@@ -24,8 +25,13 @@ func scansIn(plan neo4j.Plan) (scans []string) {
 	return scans
 }
 
+// A statement is most likely to get a scan on an empty graph, and one that is planned once would keep it.
 func TestNoStatementOfAChangeScans(t *testing.T) {
 	s, ctx := openStore(t), t.Context()
+	access := dbtest.NewPrivate(t).Access
+	empty, err := Open(ctx, Config{URI: access.URI, Username: access.Username, Password: access.Password})
+	require.NoError(t, err)
+	defer empty.Close()
 	var statements []string
 	s.observe = func(_ context.Context, statement string) func(error) {
 		statements = append(statements, statement)
@@ -54,7 +60,12 @@ func TestNoStatementOfAChangeScans(t *testing.T) {
 	statements = distinct(statements)
 	assert.Greater(t, len(statements), 30)
 	for _, statement := range statements {
-		result, err := neo4j.ExecuteQuery(ctx, s.driver, "EXPLAIN "+strings.TrimPrefix(statement, plannedOnce), nil, neo4j.EagerResultTransformer, neo4j.ExecuteQueryWithDatabase(s.session.DatabaseName))
+		on := s
+		text, pinned := strings.CutPrefix(statement, plannedOnce)
+		if pinned {
+			on = empty
+		}
+		result, err := neo4j.ExecuteQuery(ctx, on.driver, "EXPLAIN "+text, nil, neo4j.EagerResultTransformer, neo4j.ExecuteQueryWithDatabase(s.session.DatabaseName))
 		require.NoError(t, err)
 		assert.Empty(t, scansIn(result.Summary.Plan()), statement)
 	}

@@ -108,7 +108,7 @@ func (e *Env) Update(ctx context.Context, work func(*Tx) error) error {
 }
 
 // run runs a statement, with $env, in one round trip. It is planned once, however the graph grows, so
-// it must start from an element id or from an index that it names.
+// it must start from a node's element id or from an index that it names.
 func (tx *Tx) run(ctx context.Context, statement string, p params) ([]row, error) {
 	return tx.transaction.run(ctx, plannedOnce+statement, tx.env.scoped(p))
 }

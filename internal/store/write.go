@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"example.com/inventory/internal/matcher"
@@ -35,6 +36,15 @@ func each[T any](ctx context.Context, w *workingSet, rows []T, statement string)
 	return nil
 }
 
+// onRelationships runs a clause on each relationship r with one of these element ids. While a graph has
+// no relationships Neo4j plans to scan for them, and no hint can say otherwise. So this statement is left
+// to be planned again as the graph grows, and names them all at once, which makes that one scan.
+func (w *workingSet) onRelationships(ctx context.Context, elements []string, clause string, p params) error {
+	p["elements"] = elements
+	_, err := w.tx.transaction.run(ctx, "MATCH ()-[r]->() WHERE elementId(r) IN $elements "+clause, p)
+	return err
+}
+
 // redrawn reports whether a relationship must be made again, since its type in the graph changes.
 func (h *heldRelationship) redrawn() bool { return h.was != nil && !h.deleted && h.Kind != h.was.Kind }
 
@@ -55,8 +65,10 @@ func (w *workingSet) writeDeletions(ctx context.Context) error {
 			nodes = append(nodes, h.element)
 		}
 	}
-	if err := each(ctx, w, edges, "MATCH ()-[r]->() WHERE elementId(r) = row DELETE r"); err != nil {
-		return err
+	for chunk := range slices.Chunk(edges, rowsPerStatement) {
+		if err := w.onRelationships(ctx, chunk, "DELETE r", params{}); err != nil {
+			return err
+		}
 	}
 	return each(ctx, w, nodes, `
 		MATCH (i) WHERE elementId(i) = row
@@ -252,7 +264,7 @@ func (w *workingSet) writeWants(ctx context.Context) error {
 }
 
 func (w *workingSet) writeRelationships(ctx context.Context) error {
-	var changed [][]any
+	var changed []*heldRelationship
 	fresh := map[string][][]any{}
 	for _, h := range w.relationships {
 		switch {
@@ -261,7 +273,7 @@ func (w *workingSet) writeRelationships(ctx context.Context) error {
 			name := relationshipName(h.Kind)
 			fresh[name] = append(fresh[name], []any{w.instance[h.Source.ID].element, w.instance[h.Target.ID].element, h.after.stored()})
 		default:
-			changed = append(changed, []any{h.element, h.after.stored()})
+			changed = append(changed, h)
 		}
 	}
 	for name, rows := range fresh {
@@ -269,7 +281,16 @@ func (w *workingSet) writeRelationships(ctx context.Context) error {
 			return err
 		}
 	}
-	return each(ctx, w, changed, "MATCH ()-[r]->() WHERE elementId(r) = row[0] SET r = row[1]")
+	for chunk := range slices.Chunk(changed, rowsPerStatement) {
+		rows := make(map[string]params, len(chunk))
+		for _, h := range chunk {
+			rows[h.element] = h.after.stored()
+		}
+		if err := w.onRelationships(ctx, slices.Collect(maps.Keys(rows)), "SET r = $rows[elementId(r)]", params{"rows": rows}); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (w *workingSet) writeSelections(ctx context.Context) error {
