@@ -35,13 +35,13 @@ func (b *bench) tofuDeployment(size int, script string) (figure, error) {
 func (b *bench) deploy() error {
 	for _, size := range b.sized(1000, 10_000) {
 		repeats := max(3, min(9, 9000/size))
-		ours, err := median(repeats, func() (figure, error) {
+		ours, err := b.warmMedian(repeats, func() (figure, error) {
 			return b.deployment(files{"service.yaml": replicas(size, "")}, size+1)
 		})
 		if err != nil {
 			return err
 		}
-		floor, err := median(repeats, func() (figure, error) { return b.floor.deploy(size) })
+		floor, err := b.warmMedian(repeats, func() (figure, error) { return b.floor.deploy(size) })
 		if err != nil {
 			return err
 		}
@@ -57,14 +57,22 @@ func (b *bench) deploy() error {
 	return nil
 }
 
+// scriptedTypes lets an App have a script.
+func scriptedTypes() string {
+	return strings.Replace(typesFile, "  App:\n", "  App:\n    interfaces: { Lifecycle: { type: Lifecycle } }\n", 1)
+}
+
+// creating is the key that gives an App its script.
+func creating(script string) string {
+	return ", interfaces: { Lifecycle: { operations: { create: " + script + " } } }"
+}
+
 func (b *bench) scripts() error {
-	const operation = ", interfaces: { Lifecycle: { operations: { create: create.sh } } }"
 	journal := filepath.Join(b.server.writable, "journal")
 	script := fmt.Sprintf("#!/bin/sh\necho >> '%s'\n", journal)
-	types := strings.Replace(typesFile, "  App:\n", "  App:\n    interfaces: { Lifecycle: { type: Lifecycle } }\n", 1)
 	for _, size := range b.sized(1000) {
-		ours, err := median(3, journalled(journal, size, func() (figure, error) {
-			return b.deployment(files{"types.yaml": types, "service.yaml": replicas(size, operation), "create.sh": script}, size+1)
+		ours, err := b.warmMedian(5, journalled(journal, size, func() (figure, error) {
+			return b.deployment(files{"types.yaml": scriptedTypes(), "service.yaml": replicas(size, creating("create.sh")), "create.sh": script}, size+1)
 		}))
 		if err != nil {
 			return err

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bufio"
 	"bytes"
 	"crypto/rand"
 	"encoding/json"
@@ -25,9 +26,7 @@ func newEndpoint(url, token string) endpoint {
 // vars are the variables of a query, in GraphQL or Cypher.
 type vars = map[string]any
 
-// post returns the body of an answer that has no errors. It parses none of it, so that the time is
-// the server's.
-func (e endpoint) post(query string, variables vars) ([]byte, error) {
+func (e endpoint) send(query string, variables vars, accept string) (*http.Response, error) {
 	payload, err := json.Marshal(vars{"query": query, "variables": variables})
 	if err != nil {
 		return nil, err
@@ -38,7 +37,30 @@ func (e endpoint) post(query string, variables vars) ([]byte, error) {
 	}
 	request.Header.Set("Content-Type", "application/json")
 	request.Header.Set("Authorization", "Bearer "+e.token)
-	reply, err := e.client.Do(request)
+	request.Header.Set("Accept", accept)
+	return e.client.Do(request)
+}
+
+// listen subscribes, and returns at the first item that holds the text want.
+func (e endpoint) listen(subscription, want string) error {
+	reply, err := e.send(subscription, nil, "text/event-stream")
+	if err != nil {
+		return err
+	}
+	defer reply.Body.Close()
+	for lines := bufio.NewReader(reply.Body); ; {
+		if line, err := lines.ReadString('\n'); strings.Contains(line, want) {
+			return nil
+		} else if err != nil || strings.Contains(line, `"errors":[`) {
+			return fmt.Errorf("wrong answer: %.100s ends before %s: %.300s", subscription, want, line)
+		}
+	}
+}
+
+// post returns the body of an answer that has no errors. It parses none of it, so that the time is
+// the server's.
+func (e endpoint) post(query string, variables vars) ([]byte, error) {
+	reply, err := e.send(query, variables, "application/json")
 	if err != nil {
 		return nil, err
 	}

@@ -33,6 +33,16 @@ func median(repeats int, t trial) (figure, error) {
 	return middle(figures), nil
 }
 
+// warmMedian first repeats a trial for a few windows, since Java compiles what only this work uses.
+func (b *bench) warmMedian(repeats int, t trial) (figure, error) {
+	for start := time.Now(); time.Since(start) < 3*b.window; {
+		if _, err := t(); err != nil {
+			return figure{}, err
+		}
+	}
+	return median(repeats, t)
+}
+
 // middle is the figure of median cost, with the most memory that any had.
 func middle(figures []figure) figure {
 	slices.SortFunc(figures, func(a, b figure) int { return int((a.cost - b.cost) * 1e9) })

@@ -80,6 +80,22 @@ func (i ourInstance) tree() tree {
 	return t
 }
 
+// ourAnswer is to either question.
+type ourAnswer struct {
+	Instance  *ourInstance
+	Instances struct{ Nodes []ourInstance }
+}
+
+func (a ourAnswer) trees() (trees []tree) {
+	if a.Instance != nil {
+		trees = append(trees, a.Instance.tree())
+	}
+	for _, instance := range a.Instances.Nodes {
+		trees = append(trees, instance.tree())
+	}
+	return trees
+}
+
 func expectedTree(tier, index, depth int) tree {
 	t := tree{Address: fmt.Sprintf("shop/%s[%d]", tiers[tier], index), State: "STARTED"}
 	if depth > 0 {
@@ -144,6 +160,10 @@ func (b *bench) answer(g queried, q question, peer *daemon, size int) error {
 	if err != nil {
 		return err
 	}
+	executing, err := b.gqlgenAlone(g, q)
+	if err != nil {
+		return err
+	}
 	var theirs speed
 	if peer != nil {
 		if theirs, err = b.peerSpeed(g, q, peer); err != nil {
@@ -151,28 +171,20 @@ func (b *bench) answer(g queried, q question, peer *daemon, size int) error {
 		}
 	}
 	work := fmt.Sprintf("query %s, among %s", q.name, grouped(size))
-	b.report.add(work, ours.latency, comparison{neo4jGraphQL.name, theirs.latency, 2}, comparison{name: floorName, theirs: floor.latency})
+	b.report.add(work, ours.latency, comparison{neo4jGraphQL.name, theirs.latency, 2}, comparison{name: floorName, theirs: floor.latency},
+		comparison{name: gqlgenName, theirs: executing.latency})
 	b.report.add(fmt.Sprintf("the same with %d clients", clients), ours.throughput,
-		comparison{neo4jGraphQL.name, theirs.throughput, 2}, comparison{name: floorName, theirs: floor.throughput})
+		comparison{neo4jGraphQL.name, theirs.throughput, 2}, comparison{name: floorName, theirs: floor.throughput},
+		comparison{name: gqlgenName, theirs: executing.throughput})
 	return nil
 }
 
 func (b *bench) ourSpeed(g queried, q question) (speed, error) {
-	answer, err := ask[struct {
-		Instance  *ourInstance
-		Instances struct{ Nodes []ourInstance }
-	}](g.endpoint, q.ours, g.variables(7))
+	answer, err := ask[ourAnswer](g.endpoint, q.ours, g.variables(7))
 	if err != nil {
 		return speed{}, err
 	}
-	var got []tree
-	if answer.Instance != nil {
-		got = append(got, answer.Instance.tree())
-	}
-	for _, instance := range answer.Instances.Nodes {
-		got = append(got, instance.tree())
-	}
-	if err := g.check(q, 7, got); err != nil {
+	if err := g.check(q, 7, answer.trees()); err != nil {
 		return speed{}, err
 	}
 	return g.speedOf(b.server.daemon, g.asker(g.endpoint, q.ours))

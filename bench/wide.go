@@ -13,6 +13,8 @@ func wideRows() []row {
 	return []row{
 		shape{"commands", "instances", 1000, everyCommand}.row(),
 		shape{"fields", "instances", 1000, everyField}.row(),
+		shape{"runs", "scripts in a run", 200, longRuns}.row(),
+		shape{"estate", "hosts", 10_000, largeEstate}.row(),
 		shape{"chain", "nodes in a chain", 200, chain}.row(),
 		shape{"mesh", "relationships in a full mesh", 2500, mesh}.row(),
 		shape{"hub", "dependents of one host", 1000, hub}.row(),
@@ -126,6 +128,23 @@ func (s *survey) ask(g growth, work, query, want string) {
 				}
 				return f, err
 			})
+		})
+	})
+}
+
+// refuse times a command that must fail, saying the text want.
+func (s *survey) refuse(g growth, line, want string) {
+	s.measure("`"+line+"`, which fails", g, func() (figure, error) {
+		f, said, err := s.output(strings.Fields(line)...)
+		return f, expect("whether it failed with "+want, err != nil && strings.Contains(said, want), true)
+	})
+}
+
+// subscribe times a subscription, up to the first item that holds the text want.
+func (s *survey) subscribe(g growth, field, use, want string) {
+	s.measure("subscription `"+field+"`", g, func() (figure, error) {
+		return median(3, func() (figure, error) {
+			return timed(func() error { return s.listen("subscription { "+field+use+" }", want) })
 		})
 	})
 }

@@ -1,12 +1,65 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"math"
+	"os"
+	"path/filepath"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
 )
+
+// longRuns has a run fail at its first step, be resumed, cancelled, and resumed to its end.
+func longRuns(s *survey) {
+	gate := filepath.Join(s.bench.server.writable, s.name)
+	s.file("types.yaml", scriptedTypes())
+	s.file("base.sh", fmt.Sprintf("#!/bin/sh\n[ -e '%s' ] || { echo closed >&2; exit 1; }\nwhile [ ! -s '%[1]s' ]; do sleep 0.01; done\n", gate))
+	s.file("create.sh", "#!/bin/sh\necho made $TOSCA_INSTANCE\n")
+	s.file("shop.yaml", template("base: { type: App"+creating("base.sh")+" }",
+		fmt.Sprintf("app: { type: App, count: %d, requirements: [ { uses: base } ]%s }", s.size, creating("create.sh"))))
+	s.refuse(linear, "deploy shop shop.yaml", "closed")
+	s.note("opening the gate", os.WriteFile(gate, nil, 0o644))
+	s.command(linear, "resume shop --no-wait")
+	s.command(linear, "cancel shop --yes")
+	s.note("opening the gate", os.WriteFile(gate, []byte("open"), 0o644))
+	s.measure("`resume shop`", linear, func() (figure, error) { return s.change("shop", s.size+1, "resume", "shop") })
+	found, err := ask[struct {
+		Service struct{ LastRun struct{ ID string } }
+	}](s.endpoint, `{ service(name: "shop") { lastRun { id } } }`, nil)
+	s.note("reading the run's id", err)
+	run, last := found.Service.LastRun.ID, fmt.Sprintf("shop/app[%d]", s.size-1)
+	s.subscribe(linear, "run", fmt.Sprintf(`(id: %q) { run { state } steps { address state } }`, run), "SUCCEEDED")
+	s.subscribe(linear, "logs", fmt.Sprintf(`(run: %q) { text }`, run), last)
+	s.subscribe(linear, "events", `(after: "0") { kind detail changes { address } }`, "SUCCEEDED")
+	s.command(linear, "logs shop")
+	s.command(linear, "describe shop")
+	s.command(linear, "undeploy shop")
+}
+
+func largeEstate(s *survey) {
+	const importing = "import estate hosts.csv --type Host --types types.yaml"
+	hosts := s.bench.estate(s.size)
+	last := hosts[s.size-1]
+	s.file("hosts.csv", table(hosts))
+	s.file("huge.yaml", template("app: { type: App, requirements: [ { host: { node: Host, allocation: { cpus: 1000 } } } ] }"))
+	s.command(linear, importing)
+	s.command(linear, importing+" --prune")
+	s.refuse(linear, "deploy huge huge.yaml", fmt.Sprint(s.size))
+	s.measure("a list by a value that has been asked for before", flat, func() (figure, error) {
+		query := fmt.Sprintf(`{ instances(where: {values: {name: "serial", eq: %q}}) { nodes { address } } }`, last.serial)
+		return latency(s.bench.window, func(int) error {
+			body, err := s.post(query, nil)
+			return cmp.Or(err, expect("whether it was found", strings.Contains(string(body), last.name), true))
+		})
+	})
+	s.ask(linear, "a count by a range", `{ instances(where: {values: {name: "cpus", capability: "compute", gte: 1}}) { totalCount } }`, fmt.Sprintf(":%d}", s.size))
+	s.ask(linear, "the roomiest", `{ instances(first: 10, orderBy: {by: {available: "cpus", capability: "compute"}, descending: true}) { nodes { address } } }`, "estate/")
+	s.command(flat, "cordon estate/h0000000[0]")
+	s.command(flat, "describe estate/h0000000[0]")
+	s.command(linear, "undeploy estate")
+}
 
 func chain(s *survey) {
 	nodes := []string{"n0: { type: App }"}

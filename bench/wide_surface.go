@@ -59,7 +59,6 @@ func everyCommand(s *survey) {
 		{linear, "rollback shop --yes"},
 		{flat, "scale shop app --remove 1"},
 		{flat, "add shop extra.yaml"},
-		{flat, "remove shop extra"},
 		{flat, "heal shop shop/app[0]"},
 		{flat, "relink shop/app[0] host"},
 		{flat, "cordon estate/h0000000[0]"},
@@ -75,6 +74,7 @@ func everyCommand(s *survey) {
 		{flat, "query {viewer{name}}"},
 		{flat, "get services"},
 		{linear, "get instances"},
+		{linear, "get relationships"},
 		{linear, "get totals"},
 		{flat, "get runs"},
 		{flat, "get problems"},
@@ -87,6 +87,8 @@ func everyCommand(s *survey) {
 		{flat, "outputs shop"},
 		{flat, "impact estate/h0000002[0]"},
 		{flat, "dependencies shop/app[0]"},
+		{flat, "path shop/extra[0] shop/probe[0]"},
+		{flat, "remove shop extra"},
 		{linear, "explain shop/app[0]"},
 		{linear, "events shop"},
 		{linear, "history shop"},
@@ -99,14 +101,28 @@ func everyCommand(s *survey) {
 		{flat, "template show main"},
 		{flat, "template versions main"},
 		{flat, "template types main"},
+		{flat, "init starter"},
+		{flat, "token create " + s.name + " --role read"},
 		{flat, "token list"},
+		{flat, "token revoke " + s.name},
+		{linear, "grant shop --network"},
+		{linear, "key rotate --yes"},
 		{flat, "webhook list"},
 		{linear, "check"},
 		{linear, "backup saved --data ../data --only " + s.name},
-		{linear, "undeploy shop"},
+		{linear, "restore saved --data restored --key-file ../data/key"},
 	} {
 		s.command(c.growth, c.line)
 	}
+	s.measure("`apply PLAN`", linear, func() (figure, error) {
+		saved, err := ask[struct{ Update struct{ SavedPlan string } }](s.endpoint,
+			`mutation { update(service: "shop", inputs: {port: 82}, options: {save: true}) { savedPlan } }`, nil)
+		if err != nil {
+			return figure{}, err
+		}
+		return s.run("apply", saved.Update.SavedPlan)
+	})
+	s.command(linear, "undeploy shop")
 }
 
 // field is a use of one root field of Query, and a text that its answer must hold.
