@@ -41,7 +41,8 @@ func (e *Env) Search(ctx context.Context, search *matcher.Search) (matcher.Page,
 		return matcher.Page{}, err
 	}
 	statement := q.statement(routes)
-	rows, err := collected(e.read(ctx, statement, q.params))
+	// Its best plan depends on the size of the graph, so it is not planned once.
+	rows, err := collected(e.store.read(ctx, statement, e.scoped(q.params)))
 	if err != nil {
 		return matcher.Page{}, err
 	}

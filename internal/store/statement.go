@@ -98,8 +98,14 @@ func limit(ctx context.Context, timeout time.Duration) (context.Context, context
 	return ctx, cancel, neo4j.WithTxTimeout(max(time.Until(deadline), time.Millisecond))
 }
 
+// plannedOnce spares a request the tenth of a second that it takes to plan a statement again, as Neo4j
+// would whenever a count in the graph has moved. The statement must start from a node's element id or
+// from an index that it names, so that a plan made on an empty graph suits a large one.
+const plannedOnce = "CYPHER replan=skip "
+
+// read runs a statement, with $env. It is planned once.
 func (e *Env) read(ctx context.Context, statement string, p params) ([]row, error) {
-	return e.store.read(ctx, statement, e.scoped(p))
+	return e.store.read(ctx, plannedOnce+statement, e.scoped(p))
 }
 
 func (e *Env) write(ctx context.Context, statement string, p params) ([]row, error) {

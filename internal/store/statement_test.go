@@ -26,7 +26,7 @@ func scansIn(plan neo4j.Plan) (scans []string) {
 }
 
 // A statement is most likely to get a scan on an empty graph, and one that is planned once would keep it.
-func TestNoStatementOfAChangeScans(t *testing.T) {
+func TestNoStatementScans(t *testing.T) {
 	s, ctx := openStore(t), t.Context()
 	access := dbtest.NewPrivate(t).Access
 	empty, err := Open(ctx, Config{URI: access.URI, Username: access.Username, Password: access.Password})
@@ -43,6 +43,8 @@ func TestNoStatementOfAChangeScans(t *testing.T) {
 	moved := e.stored(app)
 	moved.Address.Path, moved.Outer = "host", host.ID
 	e.commit("shop", topology.Commit{Save: these(moved), Rewrite: moved.Outgoing})
+	related := &Filter{Related: []RelatedFilter{{Far: &Filter{Service: new("pool")}}, {Related: Related{Incoming: true}}}}
+	deep, found := Look{Parts: PartWants, Targets: &Look{Targets: &Look{}}}, these(&Found{InstanceRecord: InstanceRecord{Key: addressKey(host.Address)}})
 	for _, read := range []func() (any, error){
 		func() (any, error) { return e.InstancesOf(ctx, "shop") },
 		func() (any, error) { return e.Wanting(ctx, "shop") },
@@ -51,6 +53,19 @@ func TestNoStatementOfAChangeScans(t *testing.T) {
 		func() (any, error) { return e.Implementations(ctx, these("Host")) },
 		func() (any, error) { return e.Events(ctx, "", 0, 1) },
 		func() (any, error) { return e.Events(ctx, "shop", 0, 1) },
+		func() (any, error) { return e.List(ctx, Listing{Filter: related, Limit: 1, Look: deep}) },
+		func() (any, error) { return e.Relationships(ctx, related, LinkPage{Limit: 1}) },
+		func() (any, error) { return e.CountRelationships(ctx, related, Related{}) },
+		func() (any, error) { return e.Groups(ctx, related, these(Quantity{Fact: FactNode}), nil) },
+		func() (any, error) {
+			return e.Links(ctx, found, LinkPage{Related: Related{Incoming: true}, Limit: 1, Most: 1})
+		},
+		func() (any, error) { return e.Reach(ctx, found, Closure{Dependents: true, Limit: 1}) },
+		func() (any, error) { return e.Reach(ctx, found, Closure{Limit: 1}) },
+		func() (any, error) { return e.Neighbourhood(ctx, host.Address, Both, 2, 0, 1) },
+		func() (any, error) { return e.Path(ctx, host.Address, moved.Address, Both, 0) },
+		func() (any, error) { return e.PictureAt(ctx, "shop", 1, PartCapabilities, 9) },
+		func() (any, error) { return e.Deployments(ctx, these("estate")) },
 		func() (any, error) { return nil, e.ExpireEvents(ctx, Retention{}) },
 	} {
 		_, err := read()

@@ -55,9 +55,6 @@ func (s *Store) begin(ctx context.Context, work func(context.Context, *transacti
 	return work(ctx, &transaction{s, open})
 }
 
-// plannedOnce spares a change the time to plan all its statements again whenever the graph has doubled.
-const plannedOnce = "CYPHER replan=skip "
-
 // Tx is a transaction in one environment. It serves one goroutine.
 //
 // Locks are taken in this order: a run, its service, instances by id, and last the event counter.
@@ -107,8 +104,7 @@ func (e *Env) Update(ctx context.Context, work func(*Tx) error) error {
 	return nil
 }
 
-// run runs a statement, with $env, in one round trip. It is planned once, however the graph grows, so
-// it must start from a node's element id or from an index that it names.
+// run runs a statement, with $env, in one round trip. It is planned once.
 func (tx *Tx) run(ctx context.Context, statement string, p params) ([]row, error) {
 	return tx.transaction.run(ctx, plannedOnce+statement, tx.env.scoped(p))
 }
