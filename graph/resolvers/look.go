@@ -72,7 +72,7 @@ func (s selection) lookAhead(levels int) (look store.Look) {
 		case "host":
 			links, targets, leadsOn = links|store.LinkKind, append(targets, inner...), true
 		default:
-			look.Parts |= instanceParts(field.Name)
+			look.Parts |= instanceParts[field.Name]
 		}
 	})
 	if leadsOn && levels > 0 {
@@ -82,54 +82,22 @@ func (s selection) lookAhead(levels int) (look store.Look) {
 	return look
 }
 
-func instanceParts(field string) store.Parts {
-	switch field {
-	case "id":
-		return store.PartID
-	case "type":
-		return store.PartType
-	case "types":
-		return store.PartShape
-	case "healthy", "cordoned", "imported", "leaving":
-		return store.PartFlags
-	case "observedAt":
-		return store.PartSeen
-	case "key":
-		return store.PartDetails | store.PartShape
-	case "properties":
-		return store.PartProperties
-	case "attributes":
-		return store.PartAttributes
-	case "capabilities":
-		return store.PartCapabilities | store.PartShape
-	case "dependentCount":
-		return store.PartDependents
-	case "problems":
-		return store.PartWants
-	default:
-		return 0
-	}
-}
-
 // linkParts is what to read of relationships, or of a topology's edges.
 func (s selection) linkParts() (parts store.Parts) {
-	s.fields(func(field *ast.Field) {
-		switch field.Name {
-		case "id":
-			parts |= store.LinkID
-		case "type":
-			parts |= store.LinkType
-		case "kind":
-			parts |= store.LinkKind
-		case "capability":
-			parts |= store.LinkCapability
-		case "allocation":
-			parts |= store.LinkAllocation
-		case "properties":
-			parts |= store.LinkProperties
-		case "attributes":
-			parts |= store.LinkAttributes
-		}
-	})
+	s.fields(func(field *ast.Field) { parts |= relationshipParts[field.Name] })
 	return parts
 }
+
+// These say, by field, what must be read to answer it.
+var (
+	instanceParts = map[string]store.Parts{
+		"id": store.PartID, "type": store.PartType, "types": store.PartShape, "key": store.PartDetails | store.PartShape,
+		"healthy": store.PartFlags, "cordoned": store.PartFlags, "imported": store.PartFlags, "leaving": store.PartFlags,
+		"properties": store.PartProperties, "attributes": store.PartAttributes, "capabilities": store.PartCapabilities | store.PartShape,
+		"observedAt": store.PartSeen, "dependentCount": store.PartDependents, "problems": store.PartWants,
+	}
+	relationshipParts = map[string]store.Parts{
+		"id": store.LinkID, "type": store.LinkType, "kind": store.LinkKind, "capability": store.LinkCapability,
+		"allocation": store.LinkAllocation, "properties": store.LinkProperties, "attributes": store.LinkAttributes,
+	}
+)

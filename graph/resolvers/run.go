@@ -33,12 +33,12 @@ func (query) Runs(ctx context.Context, service *string, state *graph.RunState, f
 	if state != nil {
 		filter.States = []topology.RunState{topology.RunState(*state)}
 	}
-	runs, err := s.runs.Runs(ctx, filter)
+	runs, err := s.env.Runs(ctx, filter)
 	if err != nil {
 		return nil, err
 	}
 	return served(ctx, s, pageOf(w, runs, s.runsOf, func(run *topology.Run) string { return run.ID },
-		func(ctx context.Context) (int, error) { return s.runs.CountRuns(ctx, filter) }), nil)
+		func(ctx context.Context) (int, error) { return s.env.CountRuns(ctx, filter) }), nil)
 }
 
 func (mutation) CancelRun(ctx context.Context, id string) (*graph.Run, error) {
@@ -74,7 +74,7 @@ func (r run) reports(ctx context.Context) ([]topology.StepReport, error) {
 }
 
 func (r run) Plan(ctx context.Context) (*graph.Plan, error) {
-	p, err := r.runs.Plan(ctx, r.stored.ID)
+	p, err := r.env.RunPlan(ctx, r.stored.ID)
 	if p == nil || err != nil {
 		return nil, err
 	}
@@ -82,8 +82,10 @@ func (r run) Plan(ctx context.Context) (*graph.Plan, error) {
 }
 
 func (r run) Steps(ctx context.Context, state *graph.StepState, operationsOnly *bool, first, offset *int) ([]*graph.Step, error) {
-	if given(state) == graph.StepStateFailed && r.stored.State.Ended() && r.stored.Failed == 0 {
-		return nil, nil // clients ask this of every run that they wait for
+	// Clients ask these of every run that they wait for, and its counts often answer without its journal.
+	if asked := given(state); asked == graph.StepStateFailed && r.stored.Failed == 0 || asked == graph.StepStateRunning && r.stored.Running == 0 ||
+		first != nil && *first == 0 {
+		return nil, nil
 	}
 	reports, err := r.reports(ctx)
 	if err != nil {
@@ -129,7 +131,7 @@ func (r run) Logs(ctx context.Context, step, first *int, after *string) ([]*grap
 	if err != nil {
 		return nil, err
 	}
-	logs, err := r.runs.Logs(ctx, r.stored.ID, stepOrAll(step), cursor, limit)
+	logs, err := r.env.Logs(ctx, r.stored.ID, stepOrAll(step), cursor, limit)
 	return spending(ctx, r.session, each(logs, logOf), err)
 }
 

@@ -102,7 +102,7 @@ func (subscription) Events(ctx context.Context, service, address, after *string)
 }
 
 func (s *session) existingRun(ctx context.Context, id string) (*topology.Run, error) {
-	run, err := s.runs.Run(ctx, id)
+	run, err := s.env.Run(ctx, id)
 	if run == nil && err == nil {
 		err = topology.Refuse(topology.NotFound, "there is no run %q", id)
 	}
@@ -127,7 +127,7 @@ func (subscription) Run(ctx context.Context, id string, after *string) (<-chan *
 			return found, err
 		}
 		var steps []topology.StepReport
-		if steps, entry, err = s.runs.StepsSince(ctx, id, entry); err != nil {
+		if steps, entry, err = s.env.StepsSince(ctx, id, entry); err != nil {
 			return found, err
 		}
 		if cursor := fmt.Sprintf("%d-%s-%d-%t", entry, run.State, run.Done, run.Cancelling); cursor != sent {
@@ -149,7 +149,7 @@ func (subscription) Logs(ctx context.Context, run string, step *int, after *stri
 		if err != nil {
 			return found, err
 		}
-		logs, err := s.runs.Logs(ctx, run, stepOrAll(step), cursor, itemsPerRead)
+		logs, err := s.env.Logs(ctx, run, stepOrAll(step), cursor, itemsPerRead)
 		if len(logs) > 0 {
 			cursor = logs[len(logs)-1].Cursor
 		}

@@ -124,27 +124,11 @@ func repeatsSecret(v tosca.Value, secrets []string) bool {
 	})
 }
 
-// maySecret reports whether a definition makes its value, or a part of it, secret.
-func maySecret(p *tosca.Property, depth int) bool {
-	if p.Secret {
-		return true
-	}
-	if p.Type == nil || depth > 8 { // data types can hold themselves
-		return false
-	}
-	for _, field := range p.Type.Properties {
-		if maySecret(field, depth+1) {
-			return true
-		}
-	}
-	return p.Type.Entry != nil && maySecret(&tosca.Property{Type: p.Type.Entry}, depth+1)
-}
-
 // secretOutputs returns the texts that the declared outputs make secret.
 func secretOutputs(declared map[string]*tosca.Output, raw tosca.Values) (secrets []string) {
 	for name, definition := range declared {
 		v, ok := raw[name]
-		if !ok || !maySecret(&definition.Property, 0) {
+		if !ok || !definition.HoldsSecret() {
 			continue
 		}
 		typed, err := definition.Convert(v, tosca.Context{})

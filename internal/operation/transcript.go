@@ -54,7 +54,7 @@ func newTranscript(call *Call, limit int64, abort context.CancelCauseFunc) *tran
 	t.addSecrets(tosca.MapValue(call.Inputs).Secrets()...)
 	t.addSecrets(tosca.MapValue(call.properties).Secrets()...)
 	for _, output := range call.Outputs {
-		t.withheld = t.withheld || maySecret(&output.Property, 0)
+		t.withheld = t.withheld || output.HoldsSecret()
 	}
 	return t
 }

@@ -79,7 +79,7 @@ func (c scenario) requireDone(s *server) []string {
 func finishedOperations(b *bed) (titles []string) {
 	db := b.openStore(b.access.URI)
 	defer db.Close()
-	runs, err := db.Env(b.env).Runs(b.Context(), RunFilter{Limit: 100})
+	runs, err := db.Env(b.env).Runs(b.Context(), store.RunFilter{Limit: 100})
 	require.NoError(b, err)
 	for _, run := range runs {
 		_, steps, err := db.Env(b.env).Journal(b.Context(), run.ID)
@@ -200,7 +200,7 @@ func TestAPausedServerLosesItsRunAndCannotWrite(t *testing.T) {
 	release := b.set("hold.s/host[0].configure")
 	run := paused.ask(paused.deployment("s", stack))
 	b.eventually("the step's log is stored", func() bool {
-		logs, err := paused.Logs(t.Context(), run.ID, -1, 0, 10)
+		logs, err := paused.store.Logs(t.Context(), run.ID, -1, 0, 10)
 		return err == nil && len(logs) == 2
 	})
 	wake := paused.wire.pause()

@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"example.com/inventory/internal/store"
 	"example.com/inventory/internal/topology"
 )
 
@@ -24,7 +25,7 @@ func eviction(service string) *topology.Request {
 }
 
 func (s *server) runCount(service string) int {
-	n, err := s.CountRuns(s.Context(), RunFilter{Service: service})
+	n, err := s.store.CountRuns(s.Context(), store.RunFilter{Service: service})
 	require.NoError(s, err)
 	return n
 }

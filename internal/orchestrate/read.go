@@ -9,22 +9,6 @@ import (
 	"example.com/inventory/internal/topology"
 )
 
-// RunFilter chooses runs.
-type RunFilter = store.RunFilter
-
-// Run returns nil if there is none.
-func (e *Env) Run(ctx context.Context, id string) (*topology.Run, error) { return e.store.Run(ctx, id) }
-
-// Runs lists runs, the newest first.
-func (e *Env) Runs(ctx context.Context, filter RunFilter) ([]*topology.Run, error) {
-	return e.store.Runs(ctx, filter)
-}
-
-// CountRuns counts the runs that pass the filter, on all pages.
-func (e *Env) CountRuns(ctx context.Context, filter RunFilter) (int, error) {
-	return e.store.CountRuns(ctx, filter)
-}
-
 // Wait returns the run once it has ended, or as it is after the time given or when the server stops.
 func (e *Env) Wait(ctx context.Context, id string, atMost time.Duration) (*topology.Run, error) {
 	timeout := time.After(atMost)
@@ -53,12 +37,6 @@ func (e *Env) Wait(ctx context.Context, id string, atMost time.Duration) (*topol
 	}
 }
 
-// Plan returns the Changes, Affected and Notes of a run, or nil if it was never planned. Only the first
-// 1,000 changes have their values.
-func (e *Env) Plan(ctx context.Context, run string) (*topology.Plan, error) {
-	return e.store.RunPlan(ctx, run)
-}
-
 // Steps returns all of a run's steps, by id.
 func (e *Env) Steps(ctx context.Context, run string) ([]topology.StepReport, error) {
 	parts, reports, err := e.store.Journal(ctx, run)
@@ -71,17 +49,6 @@ func (e *Env) Steps(ctx context.Context, run string) ([]topology.StepReport, err
 		}
 	}
 	return reports, err
-}
-
-// StepsSince returns the steps that have started or ended past a cursor, without their After, and the
-// cursor to go on from. The first cursor is 0. It costs what it returns.
-func (e *Env) StepsSince(ctx context.Context, run string, after int64) ([]topology.StepReport, int64, error) {
-	return e.store.StepsSince(ctx, run, after)
-}
-
-// Logs returns up to limit logs past a cursor. A negative step means all steps.
-func (e *Env) Logs(ctx context.Context, run string, step int, after int64, limit int) ([]topology.Log, error) {
-	return e.store.Logs(ctx, run, step, after, limit)
 }
 
 // Changed returns a channel that is closed when the environment may have new events, steps or logs,

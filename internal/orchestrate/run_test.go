@@ -37,11 +37,11 @@ func TestARunReportsItsStepsAndLogs(t *testing.T) {
 	at := slices.IndexFunc(steps, func(r topology.StepReport) bool { return r.Instance == "s/web[0]" && r.Name == "configure" })
 	require.Equal(t, topology.StepSucceeded, steps[at].State)
 	require.NotEmpty(t, steps[at].After)
-	logs, err := s.Logs(t.Context(), run.ID, at, 0, 10)
+	logs, err := s.store.Logs(t.Context(), run.ID, at, 0, 10)
 	require.NoError(t, err)
 	require.Len(t, logs, 1)
 	require.Equal(t, "running configure plain\n", logs[0].Text)
-	plan, err := s.Plan(t.Context(), run.ID)
+	plan, err := s.store.RunPlan(t.Context(), run.ID)
 	require.NoError(t, err)
 	require.Len(t, plan.Changes, 2)
 
@@ -281,7 +281,7 @@ func TestAnOperationIsTriedAgainUnderTheSameKey(t *testing.T) {
 	s.ends(run, topology.RunSucceeded)
 	tries := s.callsOf("s/db[0] start")
 	require.Equal(t, tries[0].key, tries[len(tries)-1].key)
-	steps, _, err := s.StepsSince(t.Context(), run.ID, 0)
+	steps, _, err := s.store.StepsSince(t.Context(), run.ID, 0)
 	require.NoError(t, err)
 	require.Equal(t, len(tries), steps[slices.IndexFunc(steps, func(r topology.StepReport) bool { return r.Name == "start" })].Attempts)
 }

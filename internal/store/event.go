@@ -132,26 +132,6 @@ func (tx *Tx) writeEvents(ctx context.Context) error {
 	return err
 }
 
-// News returns a channel that is closed when this process next stores an event. Events that other
-// servers store must be polled for.
-func (e *Env) News() <-chan struct{} {
-	e.mutex.Lock()
-	defer e.mutex.Unlock()
-	if e.news == nil {
-		e.news = make(chan struct{})
-	}
-	return e.news
-}
-
-func (e *Env) announce() {
-	e.mutex.Lock()
-	defer e.mutex.Unlock()
-	if e.news != nil {
-		close(e.news)
-		e.news = nil
-	}
-}
-
 // ErrExpired says that events after a cursor are no longer kept.
 var ErrExpired = errors.New("events that old are no longer kept")
 

@@ -26,16 +26,12 @@ func TestAReaderMissesNoEventOfWritersThatRace(t *testing.T) {
 	}
 	var last Event
 	for last.Number < writers*each && !t.Failed() {
-		news := env.News()
 		events, err := env.Events(t.Context(), "", last.Number, 7)
 		require.NoError(t, err)
 		for _, event := range events {
 			assert.Equal(t, last.Number+1, event.Number)
 			assert.False(t, event.Time.Before(last.Time))
 			last = event
-		}
-		if len(events) == 0 {
-			<-news
 		}
 	}
 	group.Wait()

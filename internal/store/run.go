@@ -142,7 +142,8 @@ func summarize(plan *topology.Plan) planSummary {
 	return summary
 }
 
-// RunPlan returns the Changes, Affected and Notes of a run, or nil if it has no plan.
+// RunPlan returns the Changes, Affected and Notes of a run, or nil if it has no plan. Only the first
+// detailedChanges have their values.
 func (e *Env) RunPlan(ctx context.Context, run string) (*topology.Plan, error) {
 	rows, err := e.read(ctx, matchRun+" WHERE r.sealedPlan IS NOT NULL RETURN r.sealedPlan", params{"run": run})
 	if len(rows) == 0 {

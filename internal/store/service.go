@@ -197,9 +197,3 @@ func degraded(name string) string {
 		MATCH (want:Want {env: $env, service: ` + name + `}) USING INDEX SEEK want:Want(env, kind, service)
 		WHERE want.kind IN ['` + string(topology.Unmet) + `', '` + string(topology.Misfit) + `'] }`
 }
-
-// Degraded reports whether a service has a want that makes it DEGRADED.
-func (tx *Tx) Degraded(ctx context.Context, service string) (bool, error) {
-	rows, err := tx.run(ctx, "RETURN "+degraded("$service"), params{"service": service})
-	return len(rows) > 0 && rows[0].bool(0), err
-}

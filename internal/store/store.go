@@ -103,9 +103,6 @@ type Env struct {
 	name  string
 	// placing admits one goroutine at a time to the placement lock, so that waiters hold no connection.
 	placing chan struct{}
-
-	mutex sync.Mutex
-	news  chan struct{}
 }
 
 // Env returns an environment, which exists once something is written to it.

@@ -98,9 +98,6 @@ func (e *Env) Update(ctx context.Context, work func(*Tx) error) error {
 	for _, p := range tx.present {
 		e.store.present.Add(p, struct{}{})
 	}
-	if len(tx.events) > 0 {
-		e.announce()
-	}
 	return nil
 }
 

@@ -192,6 +192,3 @@ type SelectionWant struct {
 	Want
 	Alias Address
 }
-
-// Degrades reports whether the want makes its service DEGRADED.
-func (w Want) Degrades() bool { return w.Kind == Unmet || w.Kind == Misfit }
