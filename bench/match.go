@@ -58,8 +58,8 @@ func (b *bench) match() error {
 	if b.million {
 		sizes = append(sizes, 1_000_000)
 	}
-	// A first import, whose figures are dropped, has Neo4j plan the statements.
-	if _, _, _, err := b.importEstate(5000); err != nil {
+	// A first import, whose figures are dropped, has Neo4j plan the statements and Java compile them.
+	if _, _, _, err := b.importEstate(20_000); err != nil {
 		return err
 	}
 	onBaseline := map[string]figure{}

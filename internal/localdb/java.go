@@ -50,12 +50,15 @@ func (h *home) serverCommand() []string {
 		h.java, "-Xmx" + h.Heap,
 		"-XX:+ExitOnOutOfMemoryError", "-XX:+DisableExplicitGC", "-XX:-UsePerfData",
 		"-XX:+UnlockExperimentalVMOptions", "-XX:+TrustFinalNonStaticFields",
-		// Room for Neo4j's classes, which otherwise cost several full collections.
-		"-XX:MetaspaceSize=256m",
+		// Room for Neo4j's classes and for a first large change, which otherwise cost several full collections.
+		"-XX:MetaspaceSize=256m", "-XX:InitialRAMPercentage=8",
 		"-Dio.netty.tryReflectionSetAccessible=true", "-Djdk.nio.maxCachedBufferSize=1024",
 		"--add-opens=java.base/java.nio=ALL-UNNAMED",
 		"--add-opens=java.base/java.io=ALL-UNNAMED",
 		"--add-opens=java.base/sun.nio.ch=ALL-UNNAMED",
+	}
+	if runtime.GOOS == "linux" {
+		command = append(command, "-XX:+UseTransparentHugePages")
 	}
 	if runtime.NumCPU() <= 4 {
 		// G1's concurrent threads would compete with queries for the few cores.

@@ -35,7 +35,7 @@ const (
 	maxFlatDepth = 3
 )
 
-// Flat is an instance's values by flat key: booleans, floats, strings, and slices of one of them.
+// Flat is an instance's values by flat key: booleans, numbers, strings, and slices of one of them.
 type Flat map[string]any
 
 // IsFlatKey reports whether a key of an instance's node belongs to the flat form.
@@ -123,7 +123,7 @@ func (f Flat) AddFree(i *topology.Instance, capability string, allocated map[str
 	for property, v := range c.Properties {
 		if t := allocatable(i.Shape, capability, property); t != nil {
 			if size, ok := visible(t, v).Number(); ok {
-				f[FreeKey(capability, property)] = flatValue(tosca.FloatValue(Remaining(size, allocated[property])))
+				f[FreeKey(capability, property)] = compact(flatValue(tosca.FloatValue(Remaining(size, allocated[property]))))
 			}
 		}
 	}
@@ -180,7 +180,7 @@ func (f Flat) add(key string, t *tosca.DataType, v tosca.Value, depth int) {
 	switch {
 	case v.Kind() != tosca.List && v.Kind() != tosca.Map:
 		if flat := flatValue(v); flat != nil {
-			f[key] = flat
+			f[key] = compact(flat)
 		}
 	case isComplex(t) && depth < maxFlatDepth:
 		f[key+keysSuffix] = sortedKeys(v.Fields())
@@ -220,6 +220,14 @@ func flatValue(v tosca.Value) any {
 	default:
 		return nil
 	}
+}
+
+// compact gives a whole number as an integer, which Neo4j stores in half the room and compares alike.
+func compact(flat any) any {
+	if n, isNumber := flat.(float64); isNumber && n == math.Trunc(n) && math.Abs(n) < 1<<53 {
+		return int64(n)
+	}
+	return flat
 }
 
 func flatValues(values []tosca.Value) []any {

@@ -140,24 +140,27 @@ func (e *Env) checkValues(ctx context.Context, record *InstanceRecord, node para
 	wanted["key"] = instanceKey(i)
 	for _, key := range distinct(slices.AppendSeq(slices.Collect(maps.Keys(node)), maps.Keys(wanted))) {
 		derived := matcher.IsFlatKey(key) || slices.Contains([]string{"key", "address", "type", "offer"}, key)
-		if derived && !reflect.DeepEqual(node[key], asRead(wanted[key])) {
+		if derived && !reflect.DeepEqual(asCompared(node[key]), asCompared(wanted[key])) {
 			broken("values", "its %s is %v, but its values give %v", key, node[key], wanted[key])
 		}
 	}
 	return nil
 }
 
-// asRead gives a flat value the type that the driver returns it in.
-func asRead(value any) any {
-	texts, isTexts := value.([]string)
-	if !isTexts {
+// asCompared gives a flat value one form, as written or as the driver returns it.
+func asCompared(value any) any {
+	switch value := value.(type) {
+	case int64:
+		return float64(value)
+	case []string:
+		list := make([]any, len(value))
+		for n, text := range value {
+			list[n] = text
+		}
+		return list
+	default:
 		return value
 	}
-	list := make([]any, len(texts))
-	for n, text := range texts {
-		list[n] = text
-	}
-	return list
 }
 
 func (e *Env) suspectServices(ctx context.Context) (suspects []string, err error) {

@@ -53,7 +53,7 @@ func TestACommitReadsBackWhole(t *testing.T) {
 	assert.NotContains(t, got.Properties, "later")
 	assert.Equal(t, map[string]float64{"cpus": 1.5}, got.Capabilities["compute"].Allocated)
 	assert.Equal(t, []any{"digest", "pod-1", "server-1", host.Seen, these(inner.ID), 1}, []any{got.Implementation, got.Key, got.Server, got.Seen, e.stored(outer).Capabilities["compute"].Inner, got.Dependents})
-	assert.Subset(t, e.node(host), params{"p.zone": "east", "c.compute.memory": 2e9, "free.compute.cpus": 2.5, "offer": host.Shape.Digest, "address": "shop/host[0]"})
+	assert.Subset(t, e.node(host), params{"p.zone": "east", "c.compute.memory": int64(2e9), "free.compute.cpus": 2.5, "offer": host.Shape.Digest, "address": "shop/host[0]"})
 
 	wanting, err := e.Wanting(t.Context(), "shop")
 	require.NoError(t, err)
@@ -110,7 +110,7 @@ func TestAllocationsNeverDrift(t *testing.T) {
 		require.NoError(t, err)
 		apps = append(apps, app)
 	}
-	assert.Subset(t, e.node(host), params{"free.compute.cpus": 0.0, "allocated": `{"compute":{"cpus":1}}`})
+	assert.Subset(t, e.node(host), params{"free.compute.cpus": int64(0), "allocated": `{"compute":{"cpus":1}}`})
 	_, err := e.place("shop", 10, host, 1e-9)
 	require.ErrorIs(t, err, ErrConflict)
 
@@ -125,7 +125,7 @@ func TestAllocationsNeverDrift(t *testing.T) {
 		return err
 	}))
 	node := e.node(host)
-	assert.Subset(t, node, params{"free.compute.cpus": 1.0, "dependents": int64(0), "linked": int64(10), "version": int64(1)})
+	assert.Subset(t, node, params{"free.compute.cpus": int64(1), "dependents": int64(0), "linked": int64(10), "version": int64(1)})
 	assert.NotContains(t, node, "allocated")
 }
 
@@ -139,7 +139,7 @@ func TestAShrunkTargetKeepsItsUsers(t *testing.T) {
 	shrunk.Capabilities["compute"].Properties["cpus"] = tosca.FloatValue(2)
 	delete(shrunk.Properties, "zone")
 	e.commit("pool", topology.Commit{Save: these(shrunk)})
-	assert.Equal(t, -1.0, e.node(host)["free.compute.cpus"])
+	assert.Equal(t, int64(-1), e.node(host)["free.compute.cpus"])
 	assert.NotContains(t, e.node(host), "p.zone")
 
 	// A commit that hands an allocation over raises nothing.
@@ -147,7 +147,7 @@ func TestAShrunkTargetKeepsItsUsers(t *testing.T) {
 	handed.Allocation, handed.Kind = nil, tosca.Association
 	e.commit("shop", topology.Commit{Create: these(heir), Link: these(hosting(heir, host, 3)), Rewrite: these(handed)})
 	assert.Equal(t, these(handed), e.stored(old).Outgoing)
-	assert.Subset(t, e.node(host), params{"free.compute.cpus": -1.0, "dependents": int64(2)})
+	assert.Subset(t, e.node(host), params{"free.compute.cpus": int64(-1), "dependents": int64(2)})
 }
 
 // Neo4j stops locking a node for each new relationship once it has had fifty.
@@ -173,7 +173,7 @@ func TestRacersNeverOverbookADenseHost(t *testing.T) {
 	}
 	group.Wait()
 	assert.EqualValues(t, room, placed.Load())
-	assert.Subset(t, e.node(host), params{"free.compute.cpus": 0.0, "dependents": int64(60 + room)})
+	assert.Subset(t, e.node(host), params{"free.compute.cpus": int64(0), "dependents": int64(60 + room)})
 }
 
 func TestDeletingTakesUsersAlongAndTellsTheirHistory(t *testing.T) {
@@ -224,7 +224,7 @@ func TestEditsRecordValuesBeforeAndAfter(t *testing.T) {
 	assign := topology.Edit{Instance: host.ID, Values: these(topology.Assignment{Capability: "compute", Name: "cpus", Value: tosca.FloatValue(8)})}
 	e.commit("pool", topology.Commit{Create: these(host)}, assign, topology.Edit{Instance: host.ID, State: topology.Creating})
 	assert.Equal(t, tosca.FloatValue(1), host.Capabilities["compute"].Properties["cpus"], "the plan is left as it was")
-	assert.Subset(t, e.node(host), params{"state": "CREATING", "free.compute.cpus": 8.0, "version": int64(1)})
+	assert.Subset(t, e.node(host), params{"state": "CREATING", "free.compute.cpus": int64(8), "version": int64(1)})
 
 	report := topology.Edit{Instance: host.ID, State: topology.Started, Values: these(topology.Assignment{Attribute: true, Name: "ip", Value: tosca.StringValue("10.0.0.1")})}
 	e.apply("pool", report)

@@ -101,11 +101,15 @@ func (e *Env) Decode(ctx context.Context, records []InstanceRecord) ([]*topology
 		return nil, err
 	}
 	instances := make([]*topology.Instance, len(records))
-	for n := range records {
+	err = inParallel(len(records), func(n int) (err error) {
 		r := &records[n]
 		if instances[n], err = e.decodeInstance(r, shapes[r.Shape]); err != nil {
-			return nil, fmt.Errorf("reading %s: %w", r.Address(), err)
+			return fmt.Errorf("reading %s: %w", r.Address(), err)
 		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
 	}
 	return instances, nil
 }

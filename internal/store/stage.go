@@ -3,7 +3,6 @@ package store
 import (
 	"cmp"
 	"context"
-	"runtime"
 	"slices"
 	"time"
 
@@ -31,7 +30,7 @@ func (tx *Tx) stage(ctx context.Context, instances []*heldInstance, publish func
 	staging, stop := context.WithCancel(ctx)
 	defer stop()
 	group, staging := errgroup.WithContext(staging)
-	group.SetLimit(min(runtime.GOMAXPROCS(0), 4))
+	group.SetLimit(workers())
 	written := make(chan []*heldInstance, len(batches))
 	var unwritten, unpublished error
 	go func() {

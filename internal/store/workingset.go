@@ -169,10 +169,10 @@ func (w *workingSet) settle() error {
 		h.deleted = h.deleted || gone(h.Target)
 		w.instance[h.Target.ID].count(h.element != "", h.deleted)
 	}
+	if err := inParallel(len(w.instances), func(n int) error { return w.settleInstance(w.instances[n]) }); err != nil {
+		return err
+	}
 	for _, h := range w.instances {
-		if err := w.settleInstance(h); err != nil {
-			return err
-		}
 		if h.standingChanged() {
 			w.tx.offers[h.Shape.Digest] = h.Shape
 			if h.was != nil {
