@@ -125,22 +125,25 @@ func (h *helper) serve(conn net.Conn) (quit bool) {
 	go s.enforceLimits(done)
 	defer close(done)
 	defer func() { h.clearScratch(s.abandon()) }()
-	for {
-		var r request
-		switch err := s.in.Decode(&r); {
-		case err != nil:
-			return false
-		case r.Quit:
-			h.endEverything()
-			return true
-		case r.Stop:
-			s.stop(r.Step)
-		case r.Launch != nil:
-			if err := s.start(r.Step, *r.Launch); err != nil {
-				s.send(reply{Step: r.Step, Ended: true, Failure: err.Error()})
+	requests := make(chan request, maxBurst)
+	go s.receive(requests, done)
+	for r := range requests {
+		// Those that came together are started together.
+		burst := []request{r}
+		for len(requests) > 0 && len(burst) < maxBurst {
+			burst = append(burst, <-requests)
+		}
+		s.startAll(burst)
+		for _, r := range burst {
+			if r.Quit {
+				h.endEverything()
+				return true
+			} else if r.Stop {
+				s.stop(r.Step)
 			}
 		}
 	}
+	return false
 }
 
 const keptPrefix = "kept-"
@@ -205,7 +208,12 @@ func (h *helper) reap() {
 // cell is a thread that starts commands, which inherit its restrictions.
 type cell struct{ work chan func() }
 
+// do runs f on the cell's thread or, if there is no cell, where it is called.
 func (c *cell) do(f func()) {
+	if c == nil {
+		f()
+		return
+	}
 	done := make(chan struct{})
 	c.work <- func() { f(); close(done) }
 	<-done

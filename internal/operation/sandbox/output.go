@@ -23,7 +23,7 @@ func outputPipe() (read, write int, err error) {
 	if err := syscall.Pipe(ends[:]); err != nil {
 		return 0, 0, err
 	}
-	// Only the goroutine that calls this asks for forks, so none comes in between.
+	// Steps are started one at a time, so no fork comes in between.
 	syscall.CloseOnExec(ends[0])
 	syscall.CloseOnExec(ends[1])
 	_ = syscall.SetNonblock(ends[0], true)

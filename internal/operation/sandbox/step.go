@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -35,17 +36,52 @@ type step struct {
 	failure string
 }
 
-func (s *session) start(id uint64, l launch) error {
-	which := 0
-	if l.Network {
-		which = 1
-	}
-	var err error
-	if s.cells[which] == nil {
-		if s.cells[which], err = s.helper.cell(s.policy, l.Network); err != nil {
-			return err
+// maxBurst bounds how many steps are started before a request to stop one is looked at.
+const maxBurst = 64
+
+// receive passes requests on until the connection or the session ends.
+func (s *session) receive(requests chan<- request, done <-chan struct{}) {
+	defer close(requests)
+	for {
+		var r request
+		if s.in.Decode(&r) != nil {
+			return
+		}
+		select {
+		case requests <- r:
+		case <-done:
+			return
 		}
 	}
+}
+
+// startAll enters each cell once, since passing work between threads takes as long as a fork.
+func (s *session) startAll(burst []request) {
+	for which, network := range [...]bool{false, true} {
+		launches := slices.DeleteFunc(slices.Clone(burst), func(r request) bool { return r.Launch == nil || r.Launch.Network != network })
+		if len(launches) == 0 {
+			continue
+		}
+		var unconfinable error
+		if s.cells[which] == nil {
+			s.cells[which], unconfinable = s.helper.cell(s.policy, network)
+		}
+		s.cells[which].do(func() {
+			for _, r := range launches {
+				err := unconfinable
+				if err == nil {
+					err = s.start(r.Step, *r.Launch)
+				}
+				if err != nil {
+					s.send(reply{Step: r.Step, Ended: true, Failure: err.Error()})
+				}
+			}
+		})
+	}
+}
+
+// start forks from the calling thread.
+func (s *session) start(id uint64, l launch) error {
 	stdout, outEnd, err := outputPipe()
 	if err != nil {
 		return err
@@ -59,13 +95,7 @@ func (s *session) start(id uint64, l launch) error {
 	defer syscall.Close(errEnd)
 
 	st := &step{keep: l.Keep, started: time.Now(), exited: make(chan syscall.WaitStatus, 1)}
-	fork := func() { err = s.fork(st, l, outEnd, errEnd) }
-	if c := s.cells[which]; c != nil {
-		c.do(fork)
-	} else {
-		fork()
-	}
-	if err != nil {
+	if err := s.fork(st, l, outEnd, errEnd); err != nil {
 		syscall.Close(stdout)
 		syscall.Close(stderr)
 		return err
