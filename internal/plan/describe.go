@@ -93,6 +93,8 @@ func (d *draft) difference(detailed bool) topology.Difference {
 		difference.Action, difference.Reason = topology.Modifies, cmp.Or(d.reason, "its values changed")
 	case d.Address != d.old.Address:
 		difference.Action, difference.Reason = topology.Modifies, "it was "+d.old.Address.String()
+	case len(moves) > 0 && !slices.ContainsFunc(moves, func(move topology.ValueChange) bool { return !same(move.Old, move.New) }):
+		difference.Action, difference.Reason = topology.Relinks, "its target is made again at the same address"
 	case len(moves) > 0:
 		difference.Action, difference.Reason = topology.Relinks, "its relationships change"
 	case d.old.Flags.Has(topology.Stale) && !d.frozen && !d.blocked:
