@@ -163,7 +163,7 @@ func (f *file) verify(a *tosca.Artifact, n *yaml.Node) {
 		sum := start()
 		sum.Write(content)
 		if actual := hex.EncodeToString(sum.Sum(nil)); !strings.EqualFold(actual, checksum.Value) {
-			f.departf(checksum, "the %s checksum of %s is %s", algorithm, a.Path, actual)
+			f.errorf(checksum, "the %s checksum of %s is %s", algorithm, a.Path, actual)
 		}
 	}
 }

@@ -92,7 +92,26 @@ func (c *Courier) Run(ctx context.Context) {
 func newClient() *http.Client {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.DialContext = (&net.Dialer{Control: func(_, address string, _ syscall.RawConn) error { return checkPeer(address) }}).DialContext
+	transport.Proxy = checked(http.ProxyFromEnvironment)
 	return &http.Client{Transport: transport, Timeout: postTimeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+}
+
+type proxyChoice = func(*http.Request) (*url.URL, error)
+
+// checked looks at where a proxy would take a request, since the dialler then sees only the proxy. A
+// name that only the proxy can resolve is left to it.
+func checked(choose proxyChoice) proxyChoice {
+	return func(r *http.Request) (*url.URL, error) {
+		proxy, err := choose(r)
+		if proxy == nil {
+			return nil, err
+		}
+		peers, _ := net.DefaultResolver.LookupNetIP(r.Context(), "ip", r.URL.Hostname())
+		for _, peer := range peers {
+			err = errors.Join(err, checkPeer(netip.AddrPortFrom(peer, 0).String()))
+		}
+		return proxy, err
+	}
 }
 
 // checkPeer keeps deliveries from link-local addresses, where clouds hand out a machine's credentials.

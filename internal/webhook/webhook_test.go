@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -88,5 +89,7 @@ func TestWhereAWebhookMayPoint(t *testing.T) {
 	// These are only parsed.
 	for peer, allowed := range map[string]bool{"127.0.0.1:80": true, "192.0.2.1:443": true, "169.254.1.1:80": false, "[::ffff:169.254.1.1]:80": false, "[fe80::1]:80": false} {
 		require.Equal(t, allowed, checkPeer(peer) == nil, peer)
+		_, err := checked(http.ProxyURL(&url.URL{Host: "proxy"}))(&http.Request{URL: &url.URL{Host: peer}})
+		require.Equal(t, allowed, err == nil, "%s through a proxy", peer)
 	}
 }
