@@ -4,7 +4,6 @@ import (
 	"crypto/rand"
 	"fmt"
 	"slices"
-	"time"
 )
 
 // search is one way of asking for a host, with one input that differs from request to request.
@@ -235,11 +234,7 @@ func (b *bench) allocate(e *estate) error {
 	return nil
 }
 
-// memoryAtRest leaves the server alone for a few windows first.
 func (b *bench) memoryAtRest() figure {
-	select {
-	case <-time.After(5 * b.window):
-	case <-b.ctx.Done():
-	}
+	b.rest()
 	return memoryFigure(residentBytes(b.server.cmd.Process.Pid))
 }

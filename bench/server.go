@@ -54,7 +54,8 @@ func (b *bench) start() error {
 		return err
 	}
 	b.server = s
-	if b.wide {
+	// As on a first day, the server has its statements planned while the graph is empty.
+	if b.rest(); b.wide {
 		return nil
 	}
 	if s.neo4j.URI == "" {
@@ -66,6 +67,14 @@ func (b *bench) start() error {
 		return err
 	}
 	return b.warm()
+}
+
+// rest leaves the server alone for a few windows.
+func (b *bench) rest() {
+	select {
+	case <-time.After(5 * b.window):
+	case <-b.ctx.Done():
+	}
 }
 
 // warm works for a few windows, since Neo4j is several times slower until Java has compiled it.
