@@ -164,9 +164,9 @@ func (e *Env) Events(ctx context.Context, service string, after int64, limit int
 	rows, err := e.read(ctx, match+`
 		WHERE v.number > $after
 		WITH v ORDER BY `+order+` LIMIT $limit
-		WITH collect(`+eventColumns+`) AS events
+		WITH collect(`+eventColumns+`) AS found
 		MATCH (e:Environment {env: $env}) USING INDEX SEEK e:Environment(env)
-		RETURN events, e.expired`, params{"service": service, "after": after, "limit": limit})
+		WITH found, e.expired AS expired`+inPieces+", expired", params{"service": service, "after": after, "limit": limit})
 	if len(rows) == 0 {
 		return nil, err
 	}
@@ -174,7 +174,8 @@ func (e *Env) Events(ctx context.Context, service string, after int64, limit int
 		return nil, ErrExpired
 	}
 	var events []Event
-	for _, r := range rows[0].rows(0) {
+	rows, err = collected(rows, err)
+	for _, r := range rows {
 		events = append(events, readEvent(r))
 	}
 	return events, err

@@ -22,7 +22,7 @@ func (e *Env) Find(ctx context.Context, keys []string, look Look) (map[string]*F
 	if len(keys) == 0 {
 		return nil, nil
 	}
-	rows, err := collected(e.read(ctx, "UNWIND $keys AS key "+matchKey+" RETURN collect(["+look.columns("i")+"])",
+	rows, err := collected(e.read(ctx, "UNWIND $keys AS key "+matchKey+" WITH collect(["+look.columns("i")+"]) AS found"+inPieces,
 		params{"keys": keys, "fanOut": look.fanOut(len(keys))}))
 	found := make(map[string]*Found, len(rows))
 	for _, f := range look.readAll(rows) {
@@ -38,7 +38,7 @@ func (e *Env) FindByID(ctx context.Context, ids []string, look Look) ([]*Found, 
 	}
 	rows, err := collected(e.read(ctx, `
 		UNWIND $ids AS id MATCH (i:Instance {env: $env, id: id}) USING INDEX SEEK i:Instance(env, id) WHERE `+isVisible("i")+`
-		RETURN collect([`+look.columns("i")+"])", params{"ids": ids, "fanOut": look.fanOut(len(ids))}))
+		WITH collect([`+look.columns("i")+"]) AS found"+inPieces, params{"ids": ids, "fanOut": look.fanOut(len(ids))}))
 	return look.readAll(rows), err
 }
 
@@ -174,7 +174,7 @@ func (e *Env) readLinks(ctx context.Context, keys []string, page LinkPage, after
 	rows, err := collected(e.read(ctx, "UNWIND $keys AS key "+matchKey+`
 		CALL (i) { `+match+" RETURN r, far ORDER BY "+order+` LIMIT $limit }
 		WITH key, r, far LIMIT $most
-		RETURN collect([key, `+look.linkColumns("r", "far")+"])", b))
+		WITH collect([key, `+look.linkColumns("r", "far")+"]) AS found"+inPieces, b))
 	if len(rows) > page.Most {
 		return nil, TooManyEntries(page.Most)
 	}
@@ -202,7 +202,7 @@ func (e *Env) CountLinks(ctx context.Context, of []*Found, related Related) ([]i
 	}
 	b := binder{"keys": keysOf(of)}
 	rows, err := collected(e.read(ctx, "UNWIND range(0, size($keys) - 1) AS n WITH n, $keys[n] AS key "+matchKey+
-		" RETURN collect([n, COUNT { "+related.match(b, "i", "r", "far")+" }])", b))
+		" WITH collect([n, COUNT { "+related.match(b, "i", "r", "far")+" }]) AS found"+inPieces, b))
 	for _, r := range rows {
 		counts[r.int(0)] = r.int(1)
 	}
@@ -236,7 +236,7 @@ func (e *Env) Relationships(ctx context.Context, sources *Filter, page LinkPage)
 	b := binder{"keys": keys, "limit": page.Limit, "after": []any{after.source, after.requirement, after.index, after.target}}
 	const order = "key, r.requirement, r.index, far.key"
 	rows, err := collected(e.read(ctx, "UNWIND $keys AS key "+matchKey+" "+page.match(b, "i", "r", "far")+" AND ["+order+`] > $after
-		WITH key, r, far ORDER BY `+order+" LIMIT $limit RETURN collect([key, "+look.linkColumns("r", "far")+"])", b))
+		WITH key, r, far ORDER BY `+order+" LIMIT $limit WITH collect([key, "+look.linkColumns("r", "far")+"]) AS found"+inPieces, b))
 	links := make([]Link, len(rows))
 	for n, r := range rows {
 		links[n] = look.readLink(r[1:], r.text(0), false)

@@ -184,22 +184,25 @@ func (e *Env) List(ctx context.Context, l Listing) ([][]*Found, error) {
 	return pages, err
 }
 
-// eachBounds starts a statement that has a row for each of $bounds.
-const eachBounds = "UNWIND $bounds AS bounds "
+// eachBounds starts a statement that has a row for each of $bounds, the nth.
+const eachBounds = "UNWIND range(0, size($bounds) - 1) AS nth WITH nth, $bounds[nth] AS bounds "
 
 // pages is the statement that reads a page within each of the bounds.
 func (s *search) pages(bounds [][]string, limit int, look Look) string {
 	s.binder["bounds"], s.binder["limit"], s.binder["fanOut"] = bounds, limit, look.fanOut(limit*len(bounds))
-	return eachBounds + "CALL (bounds) { " + s.match(true) + " RETURN collect([" + look.columns("i") + "]) AS page } RETURN page"
+	return eachBounds + "CALL (bounds) { " + s.match(true) + " RETURN collect([" + look.columns("i") + "]) AS found }" + inPieces + ", nth"
 }
 
 func (e *Env) readPages(ctx context.Context, s *search, bounds [][]string, limit int, look Look) ([][]*Found, error) {
 	rows, err := e.read(ctx, s.pages(bounds, limit, look), s.binder)
-	pages := make([][]*Found, len(rows))
-	for n, r := range rows {
-		pages[n] = look.readAll(r.rows(0))
+	if err != nil {
+		return nil, err
 	}
-	return pages, err
+	pages := make([][]*Found, len(bounds))
+	for _, r := range rows {
+		pages[r.int(1)] = append(pages[r.int(1)], look.readAll(r.rows(0))...)
+	}
+	return pages, nil
 }
 
 // largestBatch is the most instances that a scan holds at once for one of its bounds.

@@ -117,7 +117,7 @@ const (
 )
 
 func (w *workingSet) lockInstances(ctx context.Context, find string, p params) error {
-	rows, err := collected(w.tx.run(ctx, find+" "+lock("i")+" RETURN collect([elementId(i), "+instanceColumns("i")+"])", p))
+	rows, err := collected(w.tx.run(ctx, find+" "+lock("i")+" WITH collect([elementId(i), "+instanceColumns("i")+"]) AS found"+inPieces, p))
 	if err != nil {
 		return err
 	}
@@ -133,30 +133,31 @@ func (w *workingSet) lockInstances(ctx context.Context, find string, p params) e
 }
 
 func (w *workingSet) loadRelationships(ctx context.Context, p params) error {
-	rows, err := w.tx.run(ctx, `
+	rows, err := collected(w.tx.run(ctx, `
 		CALL () {
 			UNWIND $doomed AS id `+matchInstance+` MATCH (i)-[r:`+uses+`]-() RETURN r
 			UNION UNWIND $sources AS id `+matchInstance+` MATCH (i)-[r:`+uses+`]->() WHERE r.id IN $relationships RETURN r
 		}
 		WITH r, startNode(r) AS source, endNode(r) AS target
-		WITH collect([elementId(r), `+relationshipColumns("source", "r", "target")+`]) AS relationships
-		RETURN relationships, COLLECT {
+		WITH collect([elementId(r), `+relationshipColumns("source", "r", "target")+`, null]) AS relationships
+		WITH relationships + COLLECT {
 			UNWIND $selected AS id `+matchInstance+` MATCH (i)<-[r:SELECTS]-(s)
-			RETURN [elementId(r), `+selectionColumns("s", "r", "i")+`]
-		}`, p)
+			RETURN [elementId(r), null, `+selectionColumns("s", "r", "i")+`]
+		} AS found`+inPieces, p))
 	if err != nil {
 		return err
 	}
-	for _, r := range rows[0].rows(0) {
+	for _, r := range rows {
+		if r[1] == nil {
+			w.selections = append(w.selections, &heldSelection{Selection: readSelection(r.list(2)), element: r.text(0)})
+			continue
+		}
 		record := readRelationshipRecord(r.list(1))
 		relationship, err := w.tx.env.decodeRelationship(&record)
 		if err != nil {
 			return err
 		}
 		w.holdRelationship(&heldRelationship{Relationship: *relationship, element: r.text(0), before: &record, was: relationship})
-	}
-	for _, r := range rows[0].rows(1) {
-		w.selections = append(w.selections, &heldSelection{Selection: readSelection(r.list(1)), element: r.text(0)})
 	}
 	return nil
 }

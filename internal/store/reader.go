@@ -76,16 +76,20 @@ func (e *Env) Users(ctx context.Context, ids []string, service string) ([]*topol
 	}
 	rows, err := collected(e.read(ctx, `
 		UNWIND $ids AS id `+matchInstance+`
-		RETURN collect([
-			[(i)<-[r:`+uses+`]-(user) WHERE $service = '' OR user.address STARTS WITH $service + '/' | `+relationshipColumns("user", "r", "i")+`],
-			[(i)<-[selects:SELECTS]-(s) WHERE $service = '' OR s.name = $service | `+selectionColumns("s", "selects", "i")+`]])`,
+		UNWIND [(i)<-[r:`+uses+`]-(user) WHERE $service = '' OR user.address STARTS WITH $service + '/' | [`+relationshipColumns("user", "r", "i")+`, null]] +
+			[(i)<-[selects:SELECTS]-(s) WHERE $service = '' OR s.name = $service | [null, `+selectionColumns("s", "selects", "i")+`]] AS either
+		WITH collect(either) AS found`+inPieces,
 		params{"ids": distinct(ids), "service": service}))
 	if err != nil {
 		return nil, nil, err
 	}
 	var incoming, selections []row
 	for _, r := range rows {
-		incoming, selections = append(incoming, r.rows(0)...), append(selections, r.rows(1)...)
+		if r[0] != nil {
+			incoming = append(incoming, r.list(0))
+		} else {
+			selections = append(selections, r.list(1))
+		}
 	}
 	relationships, err := e.decodeRelationships(incoming)
 	return relationships, readSelections(selections), err
@@ -95,9 +99,9 @@ func (e *Env) Users(ctx context.Context, ids []string, service string) ([]*topol
 // the order of their addresses, a hidden one after the one that it replaces.
 func (e *Env) whole(ctx context.Context, match string, p params) ([]*topology.Instance, error) {
 	rows, err := collected(e.read(ctx, match+`
-		RETURN collect([`+instanceColumns("i")+`,
+		WITH collect([`+instanceColumns("i")+`,
 			[(i)-[r:`+uses+`]->(t) | `+relationshipColumns("i", "r", "t")+`],
-			[(i)-[:WANTS]->(w) | [w.kind, w.requirement, w.reason, w.type, w.prefer]]])`, p))
+			[(i)-[:WANTS]->(w) | [w.kind, w.requirement, w.reason, w.type, w.prefer]]]) AS found`+inPieces, p))
 	if err != nil {
 		return nil, err
 	}

@@ -77,14 +77,14 @@ type sealedHolder struct{ all, one, env string }
 
 func (s *Store) resealAll(ctx context.Context, holder sealedHolder) (resealed int, err error) {
 	const names = "[name IN keys(x) WHERE name STARTS WITH '" + sealedPrefix + "']"
-	found, err := s.read(ctx, holder.all+" AND size("+names+") > 0 RETURN collect(elementId(x))", nil)
+	found, err := s.read(ctx, holder.all+" AND size("+names+") > 0 WITH collect(elementId(x)) AS found"+inPieces, nil)
 	if err != nil {
 		return 0, err
 	}
-	for elements := range slices.Chunk(found[0].texts(0), 100) {
+	for _, piece := range found {
 		rows, err := s.read(ctx, `
 			UNWIND $elements AS element `+holder.one+` WHERE elementId(x) = element
-			UNWIND `+names+` AS name RETURN element, name, x[name], `+holder.env, params{"elements": elements})
+			UNWIND `+names+` AS name RETURN element, name, x[name], `+holder.env, params{"elements": piece.texts(0)})
 		if err != nil {
 			return resealed, err
 		}

@@ -63,13 +63,20 @@ func (r row) texts(n int) []string {
 	return texts
 }
 
-// collected unpacks the result of `RETURN collect(list)`, which is several times faster to read than
-// as many records.
-func collected(rows []row, err error) ([]row, error) {
-	if err != nil || len(rows) == 0 {
+// inPieces ends a statement that has collected its rows in the list found, with at least one record.
+// A record for each row is several times slower to read. One record for them all is worse: the driver
+// copies a record whole for each 32 kB that it grows, and keeps that much memory with its connection.
+const inPieces = " UNWIND range(0, size(found), 25) AS at RETURN found[at..at + 25]"
+
+// collected joins what inPieces returns.
+func collected(pieces []row, err error) (rows []row, _ error) {
+	for _, piece := range pieces {
+		rows = append(rows, piece.rows(0)...)
+	}
+	if err != nil {
 		return nil, err
 	}
-	return rows[0].rows(0), nil
+	return rows, nil
 }
 
 type (
