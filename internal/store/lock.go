@@ -79,8 +79,9 @@ func concernOf(c *topology.Commit, edits []topology.Edit) *concern {
 // relationships. Whoever writes a relationship holds its source, and its target too if the target's
 // dependents or allocations change.
 func (w *workingSet) load(ctx context.Context, k *concern) error {
+	k.doomed = distinct(k.doomed)
 	p := params{
-		"ids": distinct(slices.Concat(k.instances, k.doomed, k.sources, k.selected)), "doomed": distinct(k.doomed),
+		"ids": distinct(slices.Concat(k.instances, k.doomed, k.sources, k.selected)), "doomed": k.doomed,
 		"sources": distinct(k.sources), "relationships": distinct(k.relationships), "allocating": distinct(k.allocating),
 		"selected": distinct(slices.Concat(k.selected, k.doomed)),
 	}
@@ -91,7 +92,7 @@ func (w *workingSet) load(ctx context.Context, k *concern) error {
 	if len(k.doomed)+len(k.allocating) > 0 {
 		find = byIDsWithNeighbours
 	}
-	if err := w.lockInstances(ctx, find, p); err != nil {
+	if err := w.lockInstances(ctx, find, p, k.doomed); err != nil {
 		return err
 	}
 	if len(k.doomed)+len(k.sources)+len(k.selected) == 0 {
@@ -102,7 +103,7 @@ func (w *workingSet) load(ctx context.Context, k *concern) error {
 	}
 	// A relationship may have come between finding the neighbours and locking them.
 	if late := w.unlockedEnds(k.doomed); len(late) > 0 {
-		return w.lockInstances(ctx, byIDs, params{"ids": distinct(late)})
+		return w.lockInstances(ctx, byIDs, params{"ids": distinct(late)}, nil)
 	}
 	return nil
 }
@@ -116,7 +117,8 @@ const (
 	} WITH i ORDER BY i.id`
 )
 
-func (w *workingSet) lockInstances(ctx context.Context, find string, p params) error {
+// lockInstances decodes no values of the doomed, whose ids are sorted: their records are all that the event needs.
+func (w *workingSet) lockInstances(ctx context.Context, find string, p params, doomed []string) error {
 	rows, err := collected(w.tx.run(ctx, find+" "+lock("i")+" WITH collect([elementId(i), "+instanceColumns("i")+"]) AS found"+inPieces, p))
 	if err != nil {
 		return err
@@ -125,7 +127,13 @@ func (w *workingSet) lockInstances(ctx context.Context, find string, p params) e
 	for n, r := range rows {
 		records[n] = readInstanceRecord(r.list(1))
 	}
-	instances, err := w.tx.env.Decode(ctx, records)
+	needed := slices.Clone(records)
+	for n := range needed {
+		if _, goes := slices.BinarySearch(doomed, needed[n].ID); goes {
+			needed[n].Properties, needed[n].Attributes, needed[n].Capabilities, needed[n].sealed = "", "", "", nil
+		}
+	}
+	instances, err := w.tx.env.Decode(ctx, needed)
 	for n, i := range instances {
 		w.hold(&heldInstance{Instance: *i, element: rows[n].text(0), before: &records[n], was: i})
 	}
