@@ -83,8 +83,7 @@ func (r run) Plan(ctx context.Context) (*graph.Plan, error) {
 
 func (r run) Steps(ctx context.Context, state *graph.StepState, operationsOnly *bool, first, offset *int) ([]*graph.Step, error) {
 	// Clients ask these of every run that they wait for, and its counts often answer without its journal.
-	if asked := given(state); asked == graph.StepStateFailed && r.stored.Failed == 0 || asked == graph.StepStateRunning && r.stored.Running == 0 ||
-		first != nil && *first == 0 {
+	if asked := given(state); asked == graph.StepStateFailed && r.stored.Failed == 0 || asked == graph.StepStateRunning && r.stored.Running == 0 {
 		return nil, nil
 	}
 	reports, err := r.reports(ctx)

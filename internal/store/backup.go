@@ -101,9 +101,9 @@ type backup struct {
 // entryColumns gives the entry of a node. A want's relationship is copied with the want.
 // The property is one that the node always has, and that the statement does not look at otherwise.
 func entryColumns(node, property string) string {
-	return strings.ReplaceAll(` WITH collect([elementId(@), properties(@),
+	return returnAll(strings.ReplaceAll(`[elementId(@), properties(@),
 		[(@)-[r]->(other) WHERE type(r) <> 'WANTS' | [type(r), elementId(other), properties(r)]],
-		[(@)<-[:WANTS]-(other) | elementId(other)], `+lastColumn("@", property)+"]) AS found", "@", node) + inPieces
+		[(@)<-[:WANTS]-(other) | elementId(other)], `+lastColumn("@", property)+"]", "@", node))
 }
 
 // copy writes the nodes that a statement gives, and returns the properties of the last.
@@ -233,8 +233,8 @@ func (c Change[T]) either() *T {
 // copyLabel copies the nodes with a label that it has not copied before.
 func (b *backup) copyLabel(ctx context.Context, label string) error {
 	found, err := collected(b.store.read(ctx, `
-		MATCH (n:`+label+`) WHERE n.env IN $names OR n.env IS NULL AND $whole
-		WITH collect([elementId(n), coalesce(n.serviceId, n.run)]) AS found`+inPieces, params{"names": b.Environments, "whole": b.whole}))
+		MATCH (n:`+label+`) WHERE n.env IN $names OR n.env IS NULL AND $whole`+
+		returnAll(`[elementId(n), coalesce(n.serviceId, n.run)]`), params{"names": b.Environments, "whole": b.whole}))
 	if err != nil {
 		return err
 	}

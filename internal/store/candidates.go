@@ -135,7 +135,7 @@ func (q *candidateQuery) statement(routes []matcher.Choice) string {
 			q.rankedArms(routes[n], arm)
 		}
 	}
-	return "CALL () {\n" + strings.Join(arms, "\n  UNION\n") + "\n}\nWITH i" + q.orderBy() + " LIMIT $limit\nWITH collect(" + instanceColumns("i") + ") AS found" + inPieces
+	return "CALL () {\n" + strings.Join(arms, "\n  UNION\n") + "\n}\nWITH i" + q.orderBy() + " LIMIT $limit" + returnAll(instanceColumns("i"))
 }
 
 func (q *candidateQuery) rankedArms(route matcher.Choice, arm func(match, before, after string)) {

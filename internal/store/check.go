@@ -69,12 +69,12 @@ func (e *Env) suspectInstances(ctx context.Context) (ids []string, err error) {
 
 // checkInstances returns the id of the last instance that it read.
 func (e *Env) checkInstances(ctx context.Context, find string, p params, report func(id string, v Violation)) (last string, err error) {
-	rows, err := collected(e.read(ctx, find+`
-		WITH collect([`+instanceColumns("i")+`, properties(i),
+	rows, err := collected(e.read(ctx, find+
+		returnAll(`[`+instanceColumns("i")+`, properties(i),
 			[(i)<-[r:`+uses+`]-() | [r.capability, r.allocation]], COUNT { (i)<-[:SELECTS]-() },
 			[(i)-[:PART_OF]->(s:Service) WHERE s.env = i.env | s.name],
 			[(i)-[r:`+uses+`]->(t) WHERE NOT t:Instance OR t.env <> i.env | r.requirement],
-			COUNT { MATCH (twin:Instance {env: $env, key: i.key}) USING INDEX SEEK twin:Instance(env, key) }]) AS found`+inPieces, p))
+			COUNT { MATCH (twin:Instance {env: $env, key: i.key}) USING INDEX SEEK twin:Instance(env, key) }]`), p))
 	for _, r := range rows {
 		record := readInstanceRecord(r.list(0))
 		last = record.ID

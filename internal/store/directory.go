@@ -35,7 +35,7 @@ func (e *Env) ServicesNamed(ctx context.Context, names []string) ([]*topology.Se
 }
 
 func (e *Env) readServices(ctx context.Context, match string, p params) ([]*topology.Service, error) {
-	rows, err := collected(e.read(ctx, match+" WITH collect("+serviceColumns()+") AS found"+inPieces, p))
+	rows, err := collected(e.read(ctx, match+returnAll(serviceColumns()), p))
 	services := make([]*topology.Service, len(rows))
 	for n := 0; n < len(rows) && err == nil; n++ {
 		services[n], err = e.decodeService(rows[n])

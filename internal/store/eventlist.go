@@ -45,7 +45,7 @@ func (e *Env) FindEvents(ctx context.Context, f EventFilter, limit int) (found [
 	for {
 		match, order, p := f.match()
 		p["limit"] = batch
-		rows, err := collected(e.read(ctx, match+" WITH v ORDER BY "+order+" LIMIT $limit WITH collect("+eventColumns+") AS found"+inPieces, p))
+		rows, err := collected(e.read(ctx, match+" WITH v ORDER BY "+order+" LIMIT $limit"+returnAll(eventColumns), p))
 		for n := 0; n < len(rows) && len(found) < limit && err == nil; n++ {
 			event := readEvent(rows[n])
 			var passes bool

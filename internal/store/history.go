@@ -184,8 +184,8 @@ func (e *Env) completeAt(ctx context.Context, p *Picture, look Look) error {
 func (e *Env) allocating(ctx context.Context, targets []string) ([]RelationshipRecord, error) {
 	rows, err := collected(e.read(ctx, `
 		UNWIND $ids AS id MATCH (i:Instance {env: $env, id: id}) USING INDEX SEEK i:Instance(env, id)
-		MATCH (i)<-[r:`+uses+`]-() WHERE r.allocation IS NOT NULL
-		WITH collect([r.id, id, r.capability, r.allocation]) AS found`+inPieces, params{"ids": targets}))
+		MATCH (i)<-[r:`+uses+`]-() WHERE r.allocation IS NOT NULL`+
+		returnAll(`[r.id, id, r.capability, r.allocation]`), params{"ids": targets}))
 	records := make([]RelationshipRecord, len(rows))
 	for n, r := range rows {
 		records[n] = RelationshipRecord{ID: r.text(0), TargetID: r.text(1), Capability: r.text(2), Allocation: r.text(3)}

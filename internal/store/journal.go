@@ -90,7 +90,7 @@ func unpackList[T any](packed []byte) (list []T, err error) {
 func (e *Env) StepsSince(ctx context.Context, run string, after int64) ([]topology.StepReport, int64, error) {
 	rows, err := collected(e.read(ctx, matchEntries+`
 		WHERE n.number > $after AND n.steps IS NOT NULL
-		WITH n ORDER BY `+entryOrder+" WITH collect([n.number, n.steps]) AS found"+inPieces, params{"run": run, "after": after}))
+		WITH n ORDER BY `+entryOrder+returnAll("[n.number, n.steps]"), params{"run": run, "after": after}))
 	var all []topology.StepReport
 	for _, r := range rows {
 		reports, err := unpackList[topology.StepReport](r.bytes(1))
@@ -138,7 +138,7 @@ func (e *Env) Logs(ctx context.Context, run string, step int, after int64, limit
 	for from := after >> logBits; ; {
 		rows, err := collected(e.read(ctx, matchEntries+`
 			WHERE n.number >= $from AND n.logged IS NOT NULL AND ($step < 0 OR $step IN n.logged)
-			WITH n ORDER BY `+entryOrder+" LIMIT $limit WITH collect([n.number, n.logs]) AS found"+inPieces,
+			WITH n ORDER BY `+entryOrder+" LIMIT $limit"+returnAll("[n.number, n.logs]"),
 			params{"run": run, "from": from, "step": step, "limit": entriesAtOnce}))
 		for _, r := range rows {
 			logs, err := unpackList[topology.Log](r.bytes(1))

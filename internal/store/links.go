@@ -22,7 +22,7 @@ func (e *Env) Find(ctx context.Context, keys []string, look Look) (map[string]*F
 	if len(keys) == 0 {
 		return nil, nil
 	}
-	rows, err := collected(e.read(ctx, "UNWIND $keys AS key "+matchKey+" WITH collect(["+look.columns("i")+"]) AS found"+inPieces,
+	rows, err := collected(e.read(ctx, "UNWIND $keys AS key "+matchKey+returnAll("["+look.columns("i")+"]"),
 		params{"keys": keys, "fanOut": look.fanOut(len(keys))}))
 	found := make(map[string]*Found, len(rows))
 	for _, f := range look.readAll(rows) {
@@ -37,8 +37,8 @@ func (e *Env) FindByID(ctx context.Context, ids []string, look Look) ([]*Found, 
 		return nil, nil
 	}
 	rows, err := collected(e.read(ctx, `
-		UNWIND $ids AS id MATCH (i:Instance {env: $env, id: id}) USING INDEX SEEK i:Instance(env, id) WHERE `+isVisible("i")+`
-		WITH collect([`+look.columns("i")+"]) AS found"+inPieces, params{"ids": ids, "fanOut": look.fanOut(len(ids))}))
+		UNWIND $ids AS id MATCH (i:Instance {env: $env, id: id}) USING INDEX SEEK i:Instance(env, id) WHERE `+isVisible("i")+
+		returnAll(`[`+look.columns("i")+"]"), params{"ids": ids, "fanOut": look.fanOut(len(ids))}))
 	return look.readAll(rows), err
 }
 
@@ -173,8 +173,8 @@ func (e *Env) readLinks(ctx context.Context, keys []string, page LinkPage, after
 	}
 	rows, err := collected(e.read(ctx, "UNWIND $keys AS key "+matchKey+`
 		CALL (i) { `+match+" RETURN r, far ORDER BY "+order+` LIMIT $limit }
-		WITH key, r, far LIMIT $most
-		WITH collect([key, `+look.linkColumns("r", "far")+"]) AS found"+inPieces, b))
+		WITH key, r, far LIMIT $most`+
+		returnAll(`[key, `+look.linkColumns("r", "far")+"]"), b))
 	if len(rows) > page.Most {
 		return nil, TooManyEntries(page.Most)
 	}
@@ -201,8 +201,7 @@ func (e *Env) CountLinks(ctx context.Context, of []*Found, related Related) ([]i
 		return counts, nil
 	}
 	b := binder{"keys": keysOf(of)}
-	rows, err := collected(e.read(ctx, "UNWIND range(0, size($keys) - 1) AS n WITH n, $keys[n] AS key "+matchKey+
-		" WITH collect([n, COUNT { "+related.match(b, "i", "r", "far")+" }]) AS found"+inPieces, b))
+	rows, err := collected(e.read(ctx, "UNWIND range(0, size($keys) - 1) AS n WITH n, $keys[n] AS key "+matchKey+returnAll("[n, COUNT { "+related.match(b, "i", "r", "far")+" }]"), b))
 	for _, r := range rows {
 		counts[r.int(0)] = r.int(1)
 	}
@@ -236,7 +235,7 @@ func (e *Env) Relationships(ctx context.Context, sources *Filter, page LinkPage)
 	b := binder{"keys": keys, "limit": page.Limit, "after": []any{after.source, after.requirement, after.index, after.target}}
 	const order = "key, r.requirement, r.index, far.key"
 	rows, err := collected(e.read(ctx, "UNWIND $keys AS key "+matchKey+" "+page.match(b, "i", "r", "far")+" AND ["+order+`] > $after
-		WITH key, r, far ORDER BY `+order+" LIMIT $limit WITH collect([key, "+look.linkColumns("r", "far")+"]) AS found"+inPieces, b))
+		WITH key, r, far ORDER BY `+order+" LIMIT $limit"+returnAll("[key, "+look.linkColumns("r", "far")+"]"), b))
 	links := make([]Link, len(rows))
 	for n, r := range rows {
 		links[n] = look.readLink(r[1:], r.text(0), false)

@@ -119,7 +119,7 @@ const (
 
 // lockInstances decodes no values of the doomed, whose ids are sorted: their records are all that the event needs.
 func (w *workingSet) lockInstances(ctx context.Context, find string, p params, doomed []string) error {
-	rows, err := collected(w.tx.run(ctx, find+" "+lock("i")+" WITH collect([elementId(i), "+instanceColumns("i")+"]) AS found"+inPieces, p))
+	rows, err := collected(w.tx.run(ctx, find+" "+lock("i")+returnAll("[elementId(i), "+instanceColumns("i")+"]"), p))
 	if err != nil {
 		return err
 	}

@@ -92,12 +92,6 @@ var foundColumns = []column[Found]{
 	}},
 }
 
-const wantColumns = "[want.kind, want.requirement, want.reason]"
-
-func readWant(r row) topology.Want {
-	return topology.Want{Kind: topology.WantKind(r.text(0)), Requirement: r.text(1), Reason: r.text(2)}
-}
-
 var linkColumns = []column[Link]{
 	{LinkID, "@.id", func(l *Link, r row, n int) { l.ID = r.text(n) }},
 	{LinkType, "@.type", func(l *Link, r row, n int) { l.Type = r.text(n) }},

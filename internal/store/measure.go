@@ -136,7 +136,7 @@ func (e *Env) listInOrder(ctx context.Context, l Listing) ([]*Found, error) {
 	}
 	b["limit"], b["fanOut"] = l.Limit, l.Look.fanOut(l.Limit)
 	rows, err := collected(e.read(ctx, passing+" WITH i, "+l.Order.By.cypher()+" AS value WITH i, "+l.Order.rank()+" AS rank"+where+
-		" WITH i, rank ORDER BY rank"+direction+", i.key LIMIT $limit WITH collect([rank, "+l.Look.columns("i")+"]) AS found"+inPieces, b))
+		" WITH i, rank ORDER BY rank"+direction+", i.key LIMIT $limit"+returnAll("[rank, "+l.Look.columns("i")+"]"), b))
 	found := make([]*Found, len(rows))
 	for n, r := range rows {
 		found[n] = l.Look.read(r[1:])
@@ -182,7 +182,7 @@ func (e *Env) Groups(ctx context.Context, f *Filter, by, measure []Quantity) ([]
 	b["limit"] = MaxGroups + 1
 	rows, err := collected(e.read(ctx, passing+`
 		WITH [`+strings.Join(keys, ", ")+"] AS flat, count(i) AS size, ["+strings.Join(totals, ", ")+`] AS totals, min(i) AS sample
-		ORDER BY flat LIMIT $limit WITH collect([flat, size, totals, `+look.columns("sample")+"]) AS found"+inPieces, b))
+		ORDER BY flat LIMIT $limit`+returnAll(`[flat, size, totals, `+look.columns("sample")+"]"), b))
 	if len(rows) > MaxGroups {
 		return nil, topology.Refuse(topology.OverLimit, "there are more than %d groups; narrow the filter or group by less", MaxGroups)
 	} else if err != nil {

@@ -56,7 +56,7 @@ func (e *Env) Picture(ctx context.Context, filter *Filter, parts Parts, limit in
 func (e *Env) drawEdges(ctx context.Context, p *Picture, parts Parts) error {
 	look := Look{Parts: parts&^(LinkID-1) | LinkID | LinkKind | PartID}
 	rows, err := collected(e.read(ctx, "UNWIND $keys AS key "+matchKey+" "+Related{}.match(nil, "i", "r", "far")+`
-		WITH key, i, r, far LIMIT $most WITH collect([key, i.id, `+look.linkColumns("r", "far")+"]) AS found"+inPieces,
+		WITH key, i, r, far LIMIT $most`+returnAll(`[key, i.id, `+look.linkColumns("r", "far")+"]"),
 		params{"keys": keysOf(p.Instances), "most": maxPictureEdges + 1}))
 	if len(rows) > maxPictureEdges {
 		return topology.Refuse(topology.OverLimit, "the topology has more than %d relationships; ask for a part of it", maxPictureEdges)
@@ -133,7 +133,7 @@ func (e *Env) Neighbourhood(ctx context.Context, around topology.Address, direct
 	}
 	look := Look{Parts: parts | PartID}
 	rows, err := collected(e.read(ctx, "WITH $key AS key "+matchKey+" MATCH (i)"+direction.arrow("*0.."+strconv.Itoa(depth))+`(near)
-		WITH DISTINCT near WHERE `+isVisible("near")+" WITH near LIMIT $limit WITH collect(["+look.columns("near")+"]) AS found"+inPieces,
+		WITH DISTINCT near WHERE `+isVisible("near")+" WITH near LIMIT $limit"+returnAll("["+look.columns("near")+"]"),
 		params{"key": addressKey(around), "limit": limit + 1}))
 	if err != nil {
 		return nil, err

@@ -77,8 +77,8 @@ func (e *Env) Users(ctx context.Context, ids []string, service string) ([]*topol
 	rows, err := collected(e.read(ctx, `
 		UNWIND $ids AS id `+matchInstance+`
 		UNWIND [(i)<-[r:`+uses+`]-(user) WHERE $service = '' OR user.address STARTS WITH $service + '/' | [`+relationshipColumns("user", "r", "i")+`, null]] +
-			[(i)<-[selects:SELECTS]-(s) WHERE $service = '' OR s.name = $service | [null, `+selectionColumns("s", "selects", "i")+`]] AS either
-		WITH collect(either) AS found`+inPieces,
+			[(i)<-[selects:SELECTS]-(s) WHERE $service = '' OR s.name = $service | [null, `+selectionColumns("s", "selects", "i")+`]] AS either`+
+		returnAll(`either`),
 		params{"ids": distinct(ids), "service": service}))
 	if err != nil {
 		return nil, nil, err
@@ -98,10 +98,10 @@ func (e *Env) Users(ctx context.Context, ids []string, service string) ([]*topol
 // whole reads the instances that a clause binds to i, with their Outgoing and Wants. They come in
 // the order of their addresses, a hidden one after the one that it replaces.
 func (e *Env) whole(ctx context.Context, match string, p params) ([]*topology.Instance, error) {
-	rows, err := collected(e.read(ctx, match+`
-		WITH collect([`+instanceColumns("i")+`,
+	rows, err := collected(e.read(ctx, match+
+		returnAll(`[`+instanceColumns("i")+`,
 			[(i)-[r:`+uses+`]->(t) | `+relationshipColumns("i", "r", "t")+`],
-			[(i)-[:WANTS]->(w) | [w.kind, w.requirement, w.reason, w.type, w.prefer]]]) AS found`+inPieces, p))
+			[(i)-[:WANTS]->(want) | `+wantColumns+`]]`), p))
 	if err != nil {
 		return nil, err
 	}
@@ -139,16 +139,6 @@ func (e *Env) decodeRelationships(rows []row) (relationships []*topology.Relatio
 		return cmp.Or(a.Source.Address.Compare(b.Source.Address), cmp.Compare(a.Requirement, b.Requirement), a.Index-b.Index, cmp.Compare(a.ID, b.ID))
 	})
 	return relationships, nil
-}
-
-func readWants(rows []row) (wants []topology.Want) {
-	for _, r := range rows {
-		wants = append(wants, topology.Want{Kind: topology.WantKind(r.text(0)), Requirement: r.text(1), Reason: r.text(2), Type: r.text(3), Prefer: r.text(4)})
-	}
-	slices.SortFunc(wants, func(a, b topology.Want) int {
-		return cmp.Or(cmp.Compare(a.Requirement, b.Requirement), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Reason, b.Reason), cmp.Compare(a.Prefer, b.Prefer))
-	})
-	return wants
 }
 
 // distinct returns a sorted copy with no repeats.

@@ -77,14 +77,18 @@ type sealedHolder struct{ all, one, env string }
 
 func (s *Store) resealAll(ctx context.Context, holder sealedHolder) (resealed int, err error) {
 	const names = "[name IN keys(x) WHERE name STARTS WITH '" + sealedPrefix + "']"
-	found, err := s.read(ctx, holder.all+" AND size("+names+") > 0 WITH collect(elementId(x)) AS found"+inPieces, nil)
+	pieces, err := s.read(ctx, holder.all+" AND size("+names+") > 0"+returnAll("elementId(x)"), nil)
 	if err != nil {
 		return 0, err
 	}
-	for _, piece := range found {
+	var found []string
+	for _, piece := range pieces {
+		found = append(found, piece.texts(0)...)
+	}
+	for elements := range slices.Chunk(found, 100) {
 		rows, err := s.read(ctx, `
 			UNWIND $elements AS element `+holder.one+` WHERE elementId(x) = element
-			UNWIND `+names+` AS name RETURN element, name, x[name], `+holder.env, params{"elements": piece.texts(0)})
+			UNWIND `+names+` AS name RETURN element, name, x[name], `+holder.env, params{"elements": elements})
 		if err != nil {
 			return resealed, err
 		}

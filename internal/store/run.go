@@ -101,7 +101,7 @@ func (f RunFilter) match() (clauses, order string, p params) {
 // Runs lists runs, the newest first.
 func (e *Env) Runs(ctx context.Context, filter RunFilter) ([]*topology.Run, error) {
 	match, order, p := filter.match()
-	rows, err := collected(e.read(ctx, match+" WITH r ORDER BY "+order+" LIMIT $limit WITH collect("+runColumns+") AS found"+inPieces, p))
+	rows, err := collected(e.read(ctx, match+" WITH r ORDER BY "+order+" LIMIT $limit"+returnAll(runColumns), p))
 	runs := make([]*topology.Run, len(rows))
 	for n, r := range rows {
 		if runs[n], err = decodeRun(r); err != nil {

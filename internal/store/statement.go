@@ -68,13 +68,19 @@ func (r row) texts(n int) []string {
 // copies a record whole for each 32 kB that it grows, and keeps that much memory with its connection.
 const inPieces = " UNWIND range(0, size(found), 25) AS at RETURN found[at..at + 25]"
 
-// collected joins what inPieces returns.
-func collected(pieces []row, err error) (rows []row, _ error) {
-	for _, piece := range pieces {
-		rows = append(rows, piece.rows(0)...)
-	}
+// returnAll ends a statement with the value of an expression for each of its rows, in pieces.
+func returnAll(expression string) string {
+	return " WITH collect(" + expression + ") AS found" + inPieces
+}
+
+// collected joins the pieces of a statement whose rows are lists.
+func collected(pieces []row, err error) ([]row, error) {
 	if err != nil {
 		return nil, err
+	}
+	var rows []row
+	for _, piece := range pieces {
+		rows = append(rows, piece.rows(0)...)
 	}
 	return rows, nil
 }

@@ -140,7 +140,7 @@ type AwaitedTask struct {
 func (e *Env) Awaited(ctx context.Context, run string) ([]AwaitedTask, error) {
 	rows, err := collected(e.read(ctx, `
 		MATCH (t:Task {env: $env, awaiter: $run}) USING INDEX SEEK t:Task(env, awaiter)
-		WITH t ORDER BY t.service WITH collect([t.step, t.error, `+lastColumn("t", "service")+"]) AS found"+inPieces, params{"run": run}))
+		WITH t ORDER BY t.service`+returnAll(`[t.step, t.error, `+lastColumn("t", "service")+"]"), params{"run": run}))
 	tasks := make([]AwaitedTask, len(rows))
 	for n, r := range rows {
 		tasks[n] = AwaitedTask{r.int(0), r.text(2), r.text(1)}

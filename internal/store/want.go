@@ -1,14 +1,32 @@
 package store
 
 import (
+	"cmp"
 	"slices"
 
 	"example.com/inventory/internal/topology"
 )
 
+// wantColumns is the list that readWant reads, of the variable want.
+const wantColumns = "[want.kind, want.requirement, want.reason, want.type, want.prefer]"
+
+func readWant(r row) topology.Want {
+	return topology.Want{Kind: topology.WantKind(r.text(0)), Requirement: r.text(1), Reason: r.text(2), Type: r.text(3), Prefer: r.text(4)}
+}
+
+func readWants(rows []row) (wants []topology.Want) {
+	for _, r := range rows {
+		wants = append(wants, readWant(r))
+	}
+	slices.SortFunc(wants, func(a, b topology.Want) int {
+		return cmp.Or(cmp.Compare(a.Requirement, b.Requirement), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Reason, b.Reason), cmp.Compare(a.Prefer, b.Prefer))
+	})
+	return wants
+}
+
 // The wants of a service's selections hang from the service, s, and have the keys of their aliases.
 const (
-	serviceWantsColumn = "[(s)-[:WANTS]->(w) | [w.kind, w.requirement, w.reason, w.type, w.prefer, w.key]]"
+	serviceWantsColumn = "[(s)-[:WANTS]->(want) | [" + wantColumns + ", want.key]]"
 	dropServiceWants   = " FOREACH (want IN [(s)-[:WANTS]->(w) | w] | DETACH DELETE want) "
 	writeServiceWants  = dropServiceWants + "FOREACH (row IN $wants | CREATE (s)-[:WANTS]->(want:Want) SET want = row) "
 )
@@ -30,8 +48,8 @@ func (e *Env) encodeWant(service string, want topology.Want) params {
 }
 
 func readServiceWants(rows []row) (wants []topology.SelectionWant) {
-	for n, r := range rows {
-		wants = append(wants, topology.SelectionWant{Want: readWants(rows[n : n+1])[0], Alias: parseKey(r.text(5))})
+	for _, r := range rows {
+		wants = append(wants, topology.SelectionWant{Want: readWant(r.list(0)), Alias: parseKey(r.text(1))})
 	}
 	slices.SortFunc(wants, func(a, b topology.SelectionWant) int { return a.Alias.Compare(b.Alias) })
 	return wants
